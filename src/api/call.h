@@ -1,0 +1,79 @@
+/* One MPI call in progress: its name and place for reports, and its first error.
+ *
+ *     int MPI_Comm_size(MPI_Comm handle, int *size)
+ *     {
+ *         struct call *call = CALL();
+ *         struct comm *comm = arg_comm(call, handle);
+ *         arg_pointer(call, size, "size");
+ *         if (call_ok(call))
+ *             *size = comm->size;
+ *         return call_finish(call);
+ *     }
+ *
+ * Each arg_*() checks one argument and translates it out of the ABI. Once the call has failed,
+ * their results mean nothing, but each accepts the results of the others. The build gives every
+ * MPI_ function its PMPI_ twin. */
+#ifndef API_CALL_H
+#define API_CALL_H
+
+#include "abi.h" /* of the ABI being compiled; brings in its mpi.h */
+#include "base/error.h"
+#include "stall/needs.h"
+
+struct error_scope;
+
+struct call {
+    const char *name;
+    struct error_scope *scope; /* whose error handler applies: the first object named, if any */
+    enum error error;
+    bool gated; /* call_enter() ran, so call_leave() must */
+};
+
+/* Zero while MPI is running and a call needs neither the lock nor recording. */
+extern unsigned char call_gate;
+
+void call_enter(struct call *call, bool needs_mpi);
+int call_leave(struct call *call);
+
+static ALWAYS_INLINE struct call *call_begin(struct call *call, const void *site, bool needs_mpi)
+{
+    if (UNLIKELY(call_gate))
+        call_enter(call, needs_mpi);
+    call_origin = (struct origin){call->name, site};
+    return call;
+}
+
+/* CALL_ANYTIME() is for functions that work before MPI starts and after it ends. */
+#define CALL() call_begin(&(struct call){.name = __func__}, __builtin_return_address(0), true)
+#define CALL_ANYTIME()                                                                             \
+    call_begin(&(struct call){.name = __func__}, __builtin_return_address(0), false)
+
+static inline bool call_ok(const struct call *call)
+{
+    return LIKELY(call->error == OK);
+}
+
+/* Fails the call, unless it has failed already. Show the bad value, and what would be right. */
+COLD void call_fail(struct call *call, enum error class, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Runs the error handler if the call failed, and gives the code to return. */
+static ALWAYS_INLINE int call_finish(struct call *call)
+{
+    return LIKELY(call->error == OK && !call->gated) ? MPI_SUCCESS : call_leave(call);
+}
+
+static inline void arg_pointer(struct call *call, const void *pointer, const char *name)
+{
+    if (UNLIKELY(!pointer))
+        call_fail(call, ERR_ARG, "%s is a null pointer", name);
+}
+
+static inline size_t arg_count(struct call *call, MPI_Count count, const char *name)
+{
+    if (LIKELY(count >= 0))
+        return (size_t)count;
+    call_fail(call, ERR_COUNT, "%s is %lld; it must not be negative", name, (long long)count);
+    return 0;
+}
+
+#endif

@@ -1,0 +1,39 @@
+#include "base/memory.h"
+
+#include "base/error.h"
+
+static void *checked(void *memory, size_t count, size_t item_bytes)
+{
+    if (!memory)
+        fatal("out of memory: could not allocate %.0f bytes; give the job more memory, or check "
+              "`ulimit -v`",
+              (double)count * (double)item_bytes);
+    return memory;
+}
+
+void *memory_allocate(size_t bytes)
+{
+    return checked(malloc(MAX(bytes, 1)), 1, bytes);
+}
+
+void *memory_zeroed(size_t count, size_t item_bytes)
+{
+    return checked(calloc(MAX(count, 1), MAX(item_bytes, 1)), count, item_bytes);
+}
+
+void *memory_resize(void *old, size_t count, size_t item_bytes)
+{
+    return checked(reallocarray(old, MAX(count, 1), MAX(item_bytes, 1)), count, item_bytes);
+}
+
+void *memory_duplicate(const void *from, size_t bytes)
+{
+    void *copy = memory_allocate(bytes);
+    memory_copy(copy, from, bytes);
+    return copy;
+}
+
+char *string_duplicate(const char *from)
+{
+    return memory_duplicate(from, strlen(from) + 1);
+}

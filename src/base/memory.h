@@ -1,0 +1,41 @@
+/* Allocation for the library's own bookkeeping. A rank that cannot get it cannot keep MPI's
+ * promises to its peers, so failure ends the job with a message. Release with free(). */
+#ifndef BASE_MEMORY_H
+#define BASE_MEMORY_H
+
+#include "base/common.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void *memory_allocate(size_t bytes) __attribute__((malloc, returns_nonnull));
+void *memory_zeroed(size_t count, size_t item_bytes) __attribute__((malloc, returns_nonnull));
+void *memory_resize(void *old, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
+void *memory_duplicate(const void *from, size_t bytes) __attribute__((returns_nonnull));
+char *string_duplicate(const char *from) __attribute__((returns_nonnull));
+
+/* memcpy() for lengths that are often tiny: up to 32 bytes take two overlapping moves and no call.
+ * Null pointers are fine when there is nothing to copy. */
+static ALWAYS_INLINE void memory_copy(void *to, const void *from, size_t bytes)
+{
+    char *out = to;
+    const char *in = from;
+    if (bytes - 8 <= 8) {
+        memcpy(out, in, 8);
+        memcpy(out + bytes - 8, in + bytes - 8, 8);
+    } else if (bytes > 32) {
+        memcpy(out, in, bytes);
+    } else if (bytes > 16) {
+        memcpy(out, in, 16);
+        memcpy(out + bytes - 16, in + bytes - 16, 16);
+    } else if (bytes >= 4) {
+        memcpy(out, in, 4);
+        memcpy(out + bytes - 4, in + bytes - 4, 4);
+    } else if (bytes > 0) {
+        out[0] = in[0];
+        out[bytes / 2] = in[bytes / 2];
+        out[bytes - 1] = in[bytes - 1];
+    }
+}
+
+#endif

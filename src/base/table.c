@@ -1,0 +1,35 @@
+#include "base/table.h"
+
+#include "base/memory.h"
+
+uint32_t table_add(struct table *table, void *object)
+{
+    if (table->vacant_count > 0) {
+        uint32_t index = table->vacant[--table->vacant_count];
+        table->objects[index] = object;
+        return index;
+    }
+    if (table->count == table->capacity) {
+        table->capacity = MAX(2 * table->capacity, 16);
+        table->objects = memory_resize(table->objects, table->capacity, sizeof *table->objects);
+        table->vacant = memory_resize(table->vacant, table->capacity, sizeof *table->vacant);
+    }
+    if (table->count == INDEX_NULL)
+        table->objects[table->count++] = NULL;
+    table->objects[table->count] = object;
+    return table->count++;
+}
+
+void table_remove(struct table *table, uint32_t index)
+{
+    assert(table_get(table, index));
+    table->objects[index] = NULL;
+    table->vacant[table->vacant_count++] = index;
+}
+
+void table_destroy(struct table *table)
+{
+    free(table->objects);
+    free(table->vacant);
+    *table = (struct table){0};
+}

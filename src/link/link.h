@@ -1,0 +1,92 @@
+/* What a transport gives to msg/: reliable packets, in order between each pair of processes, and
+ * optionally a way to move bulk data without them. Shared memory, libfabric and the simulator's
+ * network each fill in one `struct link_ops`. No call blocks, except sleep(). */
+#ifndef LINK_LINK_H
+#define LINK_LINK_H
+
+#include "base/common.h"
+
+#include <stdatomic.h>
+
+enum { PACKET_INLINE_BYTES = 32 };
+
+/* The part of a packet that belongs to msg/. Links carry it and never read it. */
+struct header {
+    uint64_t context;
+    int32_t source, tag;
+};
+
+/* One cache line. */
+struct packet {
+    _Atomic uint32_t stamp; /* the link's own */
+    int32_t from;           /* the sending process; set by the link */
+    uint16_t bytes;         /* of payload; set by the link */
+    uint8_t kind, flags;    /* msg/'s */
+    uint32_t id;            /* msg/'s */
+    struct header header;
+    unsigned char inline_payload[PACKET_INLINE_BYTES]; /* a link may keep short payloads here */
+};
+
+/* A packet and its payload, both in the link's memory. No packet means full, or nothing there. */
+struct parcel {
+    struct packet *packet;
+    void *payload;
+};
+
+/* Receiving memory, as a link names it to the peer that will fill it. */
+struct region {
+    uint64_t address, key;
+};
+
+/* The way to one peer. A link embeds it in its own state for that peer. */
+struct route {
+    struct link *link;
+    struct ring_writer *ring; /* if set, link/links.h writes there without calling the link */
+    int process;
+    uint32_t payload_limit_bytes; /* of one packet: from 4 KiB to 60 KiB; may change */
+    size_t eager_limit_bytes;
+    size_t put_minimum_bytes; /* below this, packets are faster than put(); SIZE_MAX: no put() */
+    bool can_get;
+};
+
+enum transfer { TRANSFER_DONE, TRANSFER_STARTED, TRANSFER_REFUSED };
+
+struct link_ops {
+    /* Called once for a peer, on first contact in either direction. */
+    struct route *(*connect)(struct link *link, int process);
+
+    /* Room for a packet with `bytes` of payload. A claim is committed before any other call. */
+    struct parcel (*claim)(struct route *route, size_t bytes);
+    void (*commit)(struct route *route);
+
+    /* The next packet from anybody, which stays valid until release(). Claims may come between. */
+    struct parcel (*peek)(struct link *link);
+    void (*release)(struct link *link);
+
+    /* Optional. Starts what commit() held back for packing, and collects completions. Returns
+     * whether anything committed has yet to leave this process. */
+    bool (*flush)(struct link *link);
+
+    /* Copies from the peer's address space at once, then reads the word at `guard_address` there.
+     * False means refused. Used only if route->can_get. */
+    bool (*get)(struct route *route, void *to, uint64_t address, size_t bytes,
+                uint64_t guard_address, uint64_t *guard);
+
+    /* Bulk data, pushed. The receiver exposes memory, and sends the region in a packet. The sender
+     * calls put(); if that only started, it polls put_is_done(token) until it may reuse `from`. It
+     * then says so in a packet, after which the receiver polls conceal() until the bytes are all
+     * there. After a refused put() the data comes in packets, and conceal() gets `filled` false. */
+    bool (*expose)(struct route *route, void *to, size_t bytes, struct region *region);
+    enum transfer (*put)(struct route *route, const void *from, size_t bytes,
+                         const struct region *region, void **token);
+    bool (*put_is_done)(struct route *route, void *token);
+    bool (*conceal)(struct route *route, const struct region *region, bool filled);
+
+    void (*close)(struct link *link);
+};
+
+struct link {
+    const struct link_ops *ops;
+};
+
+#endif

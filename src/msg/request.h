@@ -1,0 +1,115 @@
+/* Requests: operations in progress. Sends and receives are built in; the layers above add their
+ * own kinds. There is no limit on their number but memory. */
+#ifndef MSG_REQUEST_H
+#define MSG_REQUEST_H
+
+#include "base/error.h"
+#include "base/list.h"
+#include "stall/needs.h"
+#include "type/buffer.h"
+
+struct context;
+struct msg;
+struct request;
+
+/* What a status holds. */
+struct outcome {
+    int source, tag;
+    size_t bytes;
+    enum error error;
+    bool cancelled;
+};
+
+#define OUTCOME_EMPTY ((struct outcome){.source = RANK_ANY, .tag = TAG_ANY})
+
+/* Only describe() is required. */
+struct request_kind {
+    /* Adds what the incomplete request needs. */
+    void (*describe)(const struct request *request, struct needs *needs);
+
+    /* Makes the kind persistent. Called by request_start(), which has made the request active. */
+    enum error (*start)(struct request *request);
+
+    /* Absent: cancelling is an error. */
+    enum error (*cancel)(struct request *request);
+
+    /* Called by request_result() on a complete request. It may amend the outcome, and returns the
+     * request's error after error_set(). */
+    enum error (*result)(struct request *request);
+
+    /* Releases `state`, once the request is both freed and complete. */
+    enum error (*destroy)(struct request *request);
+};
+
+struct request {
+    const struct request_kind *kind;
+    struct context *context; /* held; NULL for a request that belongs to no MPI object */
+    uint32_t index;
+    bool complete; /* an inactive persistent request is complete too */
+    bool inactive; /* persistent, and not started since request_retire() */
+    bool freed;
+    bool live; /* false while it sits in the pool */
+    struct outcome outcome;
+    const void *site; /* where the program started it */
+
+    /* If set on an incomplete request, runs once it completes, from msg_progress() and outside
+     * any packet handling. It may start and free requests, this one too, but must not wait. */
+    void (*on_complete)(struct request *request);
+    void *state; /* for the kind, or for on_complete() */
+
+    /* The rest is private to msg/. */
+    struct msg *msg;
+    struct list queue;
+    struct buffer data;
+    int process, tag;
+    union {
+        struct {
+            struct list chain; /* in the index of posted receives */
+            uint64_t order;
+            size_t offered_bytes;
+            uint8_t stage;
+        } receive;
+        struct {
+            size_t next_byte, end_byte;
+            uint64_t guard;
+            uint8_t stage, mode, flags;
+        } send;
+    };
+};
+
+/* The index of one shared request that stands for every send that finished as it started. It is
+ * always complete, and freeing it does nothing. Never write to it. */
+enum { REQUEST_SENT_INDEX = 1 };
+
+/* An incomplete request with an empty outcome; an inactive one, if the kind is persistent. */
+struct request *request_create(struct msg *msg, const struct request_kind *kind,
+                               struct context *context, void *state);
+
+/* NULL unless `index` is a request that has not been freed. */
+struct request *request_at(struct msg *msg, uint32_t index);
+
+/* For a kind to call when its work is done and the outcome is filled in. */
+void request_complete(struct request *request);
+
+/* The error of a complete request, with its sentence set. The outcome is final after this. */
+enum error request_result(struct request *request);
+
+/* What a successful wait does last: a persistent request goes inactive, any other is freed. */
+enum error request_retire(struct request *request);
+
+enum error request_start(struct request *request);
+enum error request_cancel(struct request *request);
+
+/* An incomplete request carries on, and goes when it is done. */
+enum error request_free(struct request *request);
+
+/* Adds what the request needs, if it is incomplete. */
+void request_describe(const struct request *request, struct needs *needs);
+
+/* Waits until it is complete, and no more. */
+void request_wait(struct request *request);
+
+/* Waits for the request, and retires it. `outcome` may be NULL. */
+enum error request_finish(struct request *request, struct outcome *outcome);
+
+#endif

@@ -1,0 +1,22 @@
+/* Memory shared between the processes of one host and one user. It has no name in any file system,
+ * so it vanishes with its last user and does not depend on the size of /dev/shm. */
+#ifndef OS_SHARED_H
+#define OS_SHARED_H
+
+#include "base/error.h"
+
+/* Plain data: send it to the processes that should attach. */
+struct shared_name {
+    int32_t pid, descriptor;
+    uint64_t bytes;
+};
+
+/* The memory is zeroed, and costs nothing until touched. `label` shows in /proc. */
+enum error shared_create(const char *label, size_t bytes, struct shared_name *name, void **memory);
+enum error shared_attach(const struct shared_name *name, void **memory);
+
+/* The creator calls this once everybody has attached, to give back its file descriptor. */
+void shared_withdraw(const struct shared_name *name);
+void shared_detach(void *memory, size_t bytes);
+
+#endif
