@@ -1,0 +1,43 @@
+/* Info objects: keys with text values, kept in the order in which they were first set.
+ * Whatever only reads an info accepts NULL, which is MPI_INFO_NULL, as an empty one. */
+#ifndef COMM_INFO_H
+#define COMM_INFO_H
+
+#include "base/table.h"
+
+struct info_entry {
+    char *key, *value;
+};
+
+struct info {
+    uint32_t index; /* INDEX_NULL until info_publish() */
+    int count, capacity;
+    struct info_entry *entries;
+};
+
+struct info *info_create(void);
+struct info *info_duplicate(const struct info *info);
+void info_free(struct info *info);
+
+/* Hands the info to the program: gives it an index, and returns that. */
+uint32_t info_publish(struct info *info);
+
+/* NULL if there is none. MPI_INFO_ENV is always there. */
+struct info *info_at(uint32_t index);
+
+/* NULL if the key is absent. */
+const char *info_get(const struct info *info, const char *key);
+
+/* A hint that is absent, or that is not "true" or "false" or a whole number, gives `otherwise`. */
+bool info_get_bool(const struct info *info, const char *key, bool otherwise);
+int64_t info_get_integer(const struct info *info, const char *key, int64_t otherwise);
+
+/* Both strings are copied. */
+void info_set(struct info *info, const char *key, const char *value);
+void info_set_bool(struct info *info, const char *key, bool value);
+void info_set_integer(struct info *info, const char *key, int64_t value);
+
+/* Whether the key was there. */
+bool info_delete(struct info *info, const char *key);
+
+#endif
