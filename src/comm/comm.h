@@ -1,0 +1,62 @@
+/* Communicators: one context for the program's messages and one team for collectives, over a
+ * group, or over the two groups of an intercommunicator. construct.h makes new ones. */
+#ifndef COMM_COMM_H
+#define COMM_COMM_H
+
+#include "comm/errhandler.h"
+#include "msg/msg.h"
+
+struct attribute;
+struct info;
+struct team;
+struct topology;
+
+/* Room for state that a higher layer keeps on an object, such as an attached buffer. If `destroy`
+ * is set, it runs when the program frees the object or ends MPI, and it may wait. */
+struct extension {
+    void *state;
+    void (*destroy)(void *state);
+};
+
+/* What each id in a communicator's block of context ids is for. Those from COMM_CONTEXT_SPARE up
+ * belong to whoever owns the communicator: a window or file, or partitioned communication. */
+enum { COMM_CONTEXT_USER, COMM_CONTEXT_TEAM, COMM_CONTEXT_BRIDGE = 3, COMM_CONTEXT_SPARE };
+
+struct comm {
+    struct error_scope scope; /* has the index */
+    struct context *context;
+    int rank, size;         /* in the local group */
+    int peer_count;         /* the size of `peers` */
+    bool is_inter;
+    struct rank_map *local; /* held */
+    struct rank_map *peers; /* held; what ranks in calls refer to: the remote group, or `local` */
+    struct team *team;
+    uint64_t first_id;         /* of its CONTEXT_ID_BLOCK context ids; the same in all members */
+    uint32_t session;          /* the index of the MPI session that it came from, if any */
+    struct topology *topology; /* NULL, or held */
+    struct attribute *attributes;
+    struct info *hints;           /* NULL until one is set */
+    char *name;                   /* NULL until it has one */
+    struct extension send_buffer; /* MPI_Comm_attach_buffer() */
+    struct extension partitioned; /* for partitioned communication */
+};
+
+extern struct table comm_table;
+
+/* NULL if there is none. */
+static inline struct comm *comm_at(uint32_t index)
+{
+    return table_get(&comm_table, index);
+}
+
+/* Collective. A duplicate for the library's own use, such as a window's or a file's: it has no
+ * handle, attributes, hints or topology, and strict mode leaves its messages alone. */
+enum error comm_duplicate_private(struct comm *parent, struct comm **duplicate);
+
+/* The name is copied, and hang reports show it. */
+void comm_set_name(struct comm *comm, const char *name);
+
+/* Local. Pending operations carry on. Its attributes must be gone. */
+void comm_free(struct comm *comm);
+
+#endif
