@@ -1,0 +1,28 @@
+/* What is particular to MPICH's binary interface, libmpi.so.12. The translations that api/ calls
+ * are the same for every ABI: see api/abi/handles.h and api/abi/values.h. */
+#ifndef API_ABI_H
+#define API_ABI_H
+
+#include "base/common.h"
+#include "mpi.h"
+
+/* The bits of a handle, and the way back. Only MPI_File is a pointer, and needs no help. */
+#define HANDLE_BITS(handle) ((uintptr_t)(uint32_t)(handle))
+#define HANDLE_FROM_BITS(type, bits) ((type)(bits))
+
+/* A number under 256 that differs for every predefined datatype. The low byte does, except that
+ * the pairs with a top bit count from zero again. */
+#define DATATYPE_SLOT(handle) ((HANDLE_BITS(handle) & 0x7f) | (HANDLE_BITS(handle) >> 31 << 7))
+
+/* The two words of a status that MPI leaves to the library. */
+#define STATUS_LOW(status) ((status)->count_lo)
+#define STATUS_HIGH(status) ((status)->count_hi_and_cancelled)
+
+/* MPICH's C++ library throws when a call returns an error, and asks for that with this handle. */
+#define ERRHANDLER_RETURNS(handle)                                                                 \
+    ((handle) == MPI_ERRORS_RETURN || (handle) == MPIR_ERRORS_THROW_EXCEPTIONS)
+
+#include "api/abi/handles.h"
+#include "api/abi/values.h"
+
+#endif
