@@ -1,0 +1,66 @@
+/* Arguments that are datatypes, typed buffers and operations. After a failure each gives something
+ * harmless: MPI_BYTE, an empty buffer, MPI_NO_OP. */
+#ifndef API_ARG_TYPE_H
+#define API_ARG_TYPE_H
+
+#include "api/call.h"
+#include "type/op.h"
+
+COLD struct datatype *arg_datatype_refuse(struct call *call, MPI_Datatype handle);
+COLD struct op *arg_op_refuse(struct call *call, MPI_Op handle, const struct datatype *type);
+
+/* A datatype to build on or ask about, which need not be committed. */
+static inline struct datatype *arg_any_datatype(struct call *call, MPI_Datatype handle)
+{
+    struct datatype *type = datatype_at(datatype_index(handle));
+    return LIKELY(type) ? type : arg_datatype_refuse(call, handle);
+}
+
+/* A datatype to move data with, which must be committed. */
+static inline struct datatype *arg_datatype(struct call *call, MPI_Datatype handle)
+{
+    struct datatype *type = datatype_at(datatype_index(handle));
+    return LIKELY(type && type->committed) ? type : arg_datatype_refuse(call, handle);
+}
+
+/* A count of `type` that is not negative, and whose size and bounds do not overflow. */
+size_t arg_typed_count(struct call *call, MPI_Count count, const struct datatype *type,
+                       const char *name);
+
+/* arg_buffer(), for a caller that has the datatype already. */
+struct buffer arg_typed_buffer(struct call *call, const void *buf, MPI_Count count,
+                               struct datatype *type);
+
+/* Refuses MPI_IN_PLACE, and a null pointer unless there is no data or the datatype holds absolute
+ * addresses. */
+static ALWAYS_INLINE struct buffer arg_buffer(struct call *call, const void *buf, MPI_Count count,
+                                              MPI_Datatype handle)
+{
+    /* No predefined type is over 32 bytes, so such a count cannot overflow. */
+    bool is_plain = (uint64_t)count <= INT64_MAX / 32 && buf && buf != MPI_IN_PLACE;
+    uint32_t index = datatype_index(handle);
+    if (LIKELY(is_plain && index < TYPE_PREDEFINED_END && datatype_dense_sizes[index]))
+        return buffer_of_bytes(buf, (size_t)count * datatype_dense_sizes[index]);
+    return arg_typed_buffer(call, buf, count, arg_datatype(call, handle));
+}
+
+/* An operation to free or ask about. */
+static inline struct op *arg_any_op(struct call *call, MPI_Op handle)
+{
+    struct op *op = op_at(op_index(handle));
+    return LIKELY(op) ? op : arg_op_refuse(call, handle, NULL);
+}
+
+/* An operation to reduce `type` with: not MPI_REPLACE or MPI_NO_OP. */
+static inline struct op *arg_op(struct call *call, MPI_Op handle, const struct datatype *type)
+{
+    struct op *op = op_at(op_index(handle));
+    if (LIKELY(op && op_suits(op, type) && op->index != OP_REPLACE && op->index != OP_NO_OP))
+        return op;
+    return arg_op_refuse(call, handle, type);
+}
+
+/* An operation to accumulate `type` with: any predefined one that suits it. */
+struct op *arg_accumulate_op(struct call *call, MPI_Op handle, const struct datatype *type);
+
+#endif

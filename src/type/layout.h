@@ -1,0 +1,77 @@
+/* Where the bytes of a datatype lie, without regard to what they mean.
+ *
+ * A layout is built from runs of bytes by repeating and listing, and is simplified as it is built:
+ * runs that touch merge, and evenly spaced lists and nested repeats become one repeat. So a vector
+ * of a billion blocks takes one node. Nodes are immutable and shared, and none is empty. Callers
+ * see to it that no offset or size overflows. */
+#ifndef TYPE_LAYOUT_H
+#define TYPE_LAYOUT_H
+
+#include "base/common.h"
+
+/* A value, which owns a reference to its node. */
+struct layout {
+    ptrdiff_t offset;         /* of the first byte of the stream */
+    size_t bytes;             /* when packed */
+    struct layout_node *node; /* NULL for one run */
+};
+
+struct layout_entry {
+    ptrdiff_t offset;
+    size_t start; /* in the stream */
+};
+
+/* A repeat has no entries. Offsets count from the first byte of the node's stream. */
+struct layout_node {
+    size_t references;
+    size_t count; /* at least 2 */
+
+    ptrdiff_t stride; /* of a repeat, */
+    size_t item_bytes;
+    struct layout_node *item;
+
+    struct layout_entry *entries; /* of a list, with one more whose start ends the stream */
+    struct layout_node **nodes;   /* beside the entries; NULL if all are runs */
+
+    size_t mark; /* zero, but while layout_encode() runs */
+};
+
+struct layout layout_hold(struct layout layout);
+void layout_release(struct layout layout);
+
+/* `count` copies, `stride` apart. Takes over the reference of `item`. */
+struct layout layout_repeat(struct layout item, size_t count, ptrdiff_t stride);
+
+/* All zeros is an empty list. Adding takes over the reference of `item`. */
+struct layout_list {
+    struct layout *items;
+    size_t count, capacity;
+};
+
+void layout_list_add(struct layout_list *list, struct layout item);
+struct layout layout_list_finish(struct layout_list *list);
+
+/* The part of a node that holds byte `offset` of its stream. */
+size_t layout_find(const struct layout_node *node, size_t offset);
+
+/* A node's `index`th part, borrowed, and where it starts in the stream. */
+static inline struct layout layout_part(const struct layout_node *node, size_t index, size_t *start)
+{
+    if (!node->entries) {
+        *start = index * node->item_bytes;
+        return (struct layout){(ptrdiff_t)index * node->stride, node->item_bytes, node->item};
+    }
+    const struct layout_entry *entry = &node->entries[index];
+    *start = entry->start;
+    return (struct layout){entry->offset, entry[1].start - entry->start,
+                           node->nodes ? node->nodes[index] : NULL};
+}
+
+/* Adds to an address that may be MPI_BOTTOM, a null pointer, on which C allows no arithmetic. */
+static inline char *address_add(const void *address, ptrdiff_t offset)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (char *)((uintptr_t)address + (uintptr_t)offset);
+}
+
+#endif
