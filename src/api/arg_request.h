@@ -1,0 +1,59 @@
+/* Requests and statuses as arguments. A call that starts an operation looks like this:
+ *
+ *     arg_pointer(call, handle, "request");
+ *     if (call_ok(call))
+ *         *handle = request_hand_out(barrier_start(team));
+ *
+ * and one that gives a status calls arg_status() first and status_from_outcome() last. Errors of a
+ * request go to the handler of its context's scope: see context_set_scope(). */
+#ifndef API_ARG_REQUEST_H
+#define API_ARG_REQUEST_H
+
+#include "api/call.h"
+#include "msg/msg.h"
+
+/* From here on the request is the program's, and its on_complete() is for MPI_Waitany() to set. */
+static inline MPI_Request request_hand_out(const struct request *request)
+{
+    return request_handle(request->index);
+}
+
+/* NULL for the null handle and for a bad one. */
+static inline struct request *request_of_handle(MPI_Request handle)
+{
+    return request_at(process_msg, request_index(handle));
+}
+
+COLD void call_fail_request(struct call *call, MPI_Request handle);
+
+/* NULL for MPI_REQUEST_NULL, which is no error. */
+static inline struct request *arg_request_or_null(struct call *call, MPI_Request handle)
+{
+    if (!call_ok(call) || handle == MPI_REQUEST_NULL)
+        return NULL;
+    struct request *request = request_of_handle(handle);
+    if (UNLIKELY(!request))
+        call_fail_request(call, handle);
+    return request;
+}
+
+/* Also makes the request's error handler the call's, unless the call has one. */
+struct request *arg_request(struct call *call, MPI_Request handle);
+
+/* Accepts MPI_STATUS_IGNORE, which in some ABIs is not the null pointer. */
+static inline void arg_status(struct call *call, const MPI_Status *status)
+{
+    if (UNLIKELY(!status && status != MPI_STATUS_IGNORE))
+        call_fail(call, ERR_ARG, "status is a null pointer; use MPI_STATUS_IGNORE for no status");
+}
+
+/* The status of an operation that has no source or tag, such as a file access. Accepts
+ * MPI_STATUS_IGNORE. */
+static inline void status_from_bytes(MPI_Status *status, size_t bytes)
+{
+    struct outcome outcome = OUTCOME_EMPTY;
+    outcome.bytes = bytes;
+    status_from_outcome(status, &outcome);
+}
+
+#endif
