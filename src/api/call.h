@@ -26,11 +26,14 @@ struct call {
     const char *name;
     struct error_scope *scope; /* whose error handler applies: the first object named, if any */
     enum error error;
-    bool gated; /* call_enter() ran, so call_leave() must */
+    unsigned char gated; /* what call_enter() took, for call_leave() to give back */
 };
 
 /* Zero while MPI is running and a call needs neither the lock nor recording. */
 extern unsigned char call_gate;
+
+/* Brings the gate up to date, after MPI or an MPI session has begun or ended. */
+void call_gate_update(void);
 
 void call_enter(struct call *call, bool needs_mpi);
 int call_leave(struct call *call);
@@ -55,6 +58,9 @@ static inline bool call_ok(const struct call *call)
 
 /* Fails the call, unless it has failed already. Show the bad value, and what would be right. */
 COLD void call_fail(struct call *call, enum error class, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Runs the error handler of the call's scope. Gives `code`, or what the handler made of it. */
+COLD int call_raise(const struct call *call, int code);
 
 /* Runs the error handler if the call failed, and gives the code to return. */
 static ALWAYS_INLINE int call_finish(struct call *call)

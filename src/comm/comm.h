@@ -25,8 +25,8 @@ enum { COMM_CONTEXT_USER, COMM_CONTEXT_TEAM, COMM_CONTEXT_BRIDGE = 3, COMM_CONTE
 struct comm {
     struct error_scope scope; /* has the index */
     struct context *context;
-    int rank, size;         /* in the local group */
-    int peer_count;         /* the size of `peers` */
+    int rank, size; /* in the local group */
+    int peer_count; /* the size of `peers` */
     bool is_inter;
     struct rank_map *local; /* held */
     struct rank_map *peers; /* held; what ranks in calls refer to: the remote group, or `local` */

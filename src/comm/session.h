@@ -8,7 +8,7 @@
 #include "comm/comm.h"
 
 struct session {
-    struct error_scope scope; /* has the index */
+    struct error_scope scope;     /* has the index */
     struct extension send_buffer; /* MPI_Session_attach_buffer() */
 };
 

@@ -1,0 +1,87 @@
+/* Arguments that are communicators, ranks, tags, groups, infos, error handlers and MPI sessions. */
+#ifndef API_ARG_COMM_H
+#define API_ARG_COMM_H
+
+#include "api/call.h"
+#include "comm/comm.h"
+
+struct group;
+struct session;
+
+COLD struct comm *arg_comm_refuse(struct call *call, MPI_Comm handle);
+COLD struct envelope arg_envelope_unusual(struct call *call, const struct comm *comm, int rank,
+                                          int tag, bool is_source);
+
+/* Also makes the communicator's error handler the call's, unless the call has one. Never NULL: a
+ * bad handle gives a communicator with no members, context or team. */
+static ALWAYS_INLINE struct comm *arg_comm(struct call *call, MPI_Comm handle)
+{
+    struct comm *comm = comm_at(comm_index(handle));
+    if (UNLIKELY(!comm))
+        return arg_comm_refuse(call, handle);
+    if (!call->scope)
+        call->scope = &comm->scope;
+    return comm;
+}
+
+struct comm *arg_intracomm(struct call *call, MPI_Comm handle);
+struct comm *arg_intercomm(struct call *call, MPI_Comm handle);
+
+/* Accepts MPI_PROC_NULL. */
+static ALWAYS_INLINE struct envelope arg_destination(struct call *call, const struct comm *comm,
+                                                     int dest, int tag)
+{
+    if (LIKELY((unsigned)dest < (unsigned)comm->peer_count && tag >= 0))
+        return (struct envelope){comm->context, dest, tag};
+    if (dest == MPI_PROC_NULL && tag >= 0)
+        return (struct envelope){comm->context, RANK_NONE, tag};
+    return arg_envelope_unusual(call, comm, dest, tag, false);
+}
+
+/* Accepts MPI_PROC_NULL, MPI_ANY_SOURCE and MPI_ANY_TAG. */
+static ALWAYS_INLINE struct envelope arg_source(struct call *call, const struct comm *comm,
+                                                int source, int tag)
+{
+    struct envelope from = {comm->context, rank_from_abi(source), tag_from_abi(tag)};
+    bool is_rank = (unsigned)source < (unsigned)comm->peer_count;
+    if (LIKELY((is_rank || source == MPI_ANY_SOURCE || source == MPI_PROC_NULL) &&
+               from.tag != UNDEFINED))
+        return from;
+    return arg_envelope_unusual(call, comm, source, tag, true);
+}
+
+COLD int arg_root_refuse(struct call *call, const struct comm *comm, int root);
+
+/* On an intercommunicator, MPI_ROOT gives RANK_ROOT and MPI_PROC_NULL gives RANK_NONE. */
+static inline int arg_root(struct call *call, const struct comm *comm, int root)
+{
+    if (LIKELY((unsigned)root < (unsigned)comm->peer_count))
+        return root;
+    if (comm->is_inter && (root == MPI_ROOT || root == MPI_PROC_NULL))
+        return rank_from_abi(root);
+    return arg_root_refuse(call, comm, root);
+}
+
+/* A rank from 0 to `size` - 1, and no special one. */
+void arg_rank(struct call *call, int rank, int size, const char *name);
+
+/* A tag that is no wildcard. */
+void arg_tag(struct call *call, int tag);
+
+/* A bad handle gives the empty group. */
+struct group *arg_group(struct call *call, MPI_Group handle);
+
+/* Hints: MPI_INFO_NULL gives NULL, which comm/info.h reads as empty. */
+struct info *arg_info(struct call *call, MPI_Info handle);
+
+/* A handler that suits objects of `kind`. */
+struct errhandler *arg_errhandler(struct call *call, MPI_Errhandler handle, enum object_kind kind);
+
+/* Also makes the session's error handler the call's. NULL for a bad handle. */
+struct session *arg_session(struct call *call, MPI_Session handle);
+
+/* New handles for the program. group_hand_out() holds the map; info_hand_out() takes the info. */
+MPI_Group group_hand_out(struct rank_map *map, uint32_t session);
+MPI_Info info_hand_out(struct info *info);
+
+#endif

@@ -1,0 +1,18 @@
+/* The error handler calls that every kind of object has. Each acts on the call's scope and finishes
+ * the call, so an entry point is
+ *
+ *     struct call *call = CALL();
+ *     arg_window(call, win);
+ *     return errhandler_set(call, errhandler);
+ *
+ * errhandler.c has MPI_X_create_errhandler() for all the kinds. */
+#ifndef API_ERRHANDLER_H
+#define API_ERRHANDLER_H
+
+#include "api/call.h"
+
+int errhandler_set(struct call *call, MPI_Errhandler handle);
+int errhandler_get(struct call *call, MPI_Errhandler *handle);
+int errhandler_call(struct call *call, int code);
+
+#endif
