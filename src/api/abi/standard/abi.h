@@ -19,6 +19,9 @@
 
 #define ERRHANDLER_RETURNS(handle) ((handle) == MPI_ERRORS_RETURN)
 
+/* Declared outside mpi.h, these compile like the rest of api/ but are not exported. */
+#include "api/abi/removed.h"
+
 #include "api/abi/handles.h"
 #include "api/abi/values.h"
 
