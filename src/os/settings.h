@@ -28,4 +28,35 @@ extern struct settings settings;
 /* Fills `settings` from the defaults and the environment. A second call changes nothing. */
 enum error settings_load(void);
 
+/* Warns of each WEIR_* variable that means nothing, and names the nearest setting. One process of
+ * a job does this: mpiexec, or rank 0 under another launcher. */
+void settings_warn_of_unknown(void);
+
+/* The kind gives the type of the field: size_t, bool, an enum, int64_t or const char *. */
+enum setting_kind { SETTING_SIZE, SETTING_SWITCH, SETTING_CHOICE, SETTING_DURATION, SETTING_TEXT };
+
+struct setting {
+    const char *variable; /* "WEIR_SPILL_LIMIT" */
+    const char *flag;     /* "spill-limit" */
+    enum setting_kind kind;
+    size_t offset;            /* of its field in struct settings */
+    const char *value_name;   /* for usage texts; a choice lists its values, as "a|b" */
+    const char *default_text; /* NULL: unset */
+    const char *help;
+    size_t least_bytes;
+    bool may_be_unlimited;
+};
+
+enum { SETTING_COUNT = 14 };
+extern const struct setting setting_table[SETTING_COUNT];
+
+/* NULL if no setting has that variable. */
+const struct setting *setting_find(const char *variable);
+
+/* Changes one field of `into`, or nothing if `text` is bad. A text setting keeps the pointer. */
+enum error setting_parse(const struct setting *setting, const char *text, struct settings *into);
+
+/* The value as a user would type it, and empty if it is unset. The caller frees it. */
+char *setting_format(const struct setting *setting, const struct settings *from);
+
 #endif

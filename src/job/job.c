@@ -1,0 +1,210 @@
+#include "job/job.h"
+
+#include "base/memory.h"
+#include "job/launcher.h"
+#include "job/layout.h"
+#include "os/settings.h"
+#include "os/words.h"
+
+#include <stdio.h>
+#include <stdio_ext.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct job job;
+
+static const struct launcher *launcher; /* while this process is in the job */
+static struct layout layout;
+
+static const struct launcher *launcher_find(void)
+{
+    if (getenv("PMI_FD"))
+        return &launcher_pmi;
+    return &launcher_none;
+}
+
+/* Several tasks that cannot reach each other would each run as rank 0 of 1, and overwrite each
+ * other's results. A rank's child, which inherits WEIR_JOB, is meant to run alone. */
+static enum error refuse_silent_launcher(void)
+{
+    if (getenv("WEIR_JOB"))
+        return OK;
+    if (getenv("PMI_PORT"))
+        return error_set(ERR_OTHER, "the launcher offers PMI on a port (PMI_PORT), and Weir needs "
+                                    "an open socket (PMI_FD): start the job without -pmi-port");
+    const char *text = getenv("SLURM_STEP_NUM_TASKS");
+    int tasks;
+    if (text && words_parse_count(text, &tasks) && tasks > 1)
+        return error_set(ERR_OTHER,
+                         "srun started %d tasks with no way to find each other: use `srun "
+                         "--mpi=pmi2` or `srun --mpi=pmix`; to run them as separate one-rank "
+                         "jobs, unset SLURM_STEP_NUM_TASKS",
+                         tasks);
+    return OK;
+}
+
+static uint64_t namespace_number(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+/* Host names will not do: containers share them without sharing memory, and the reverse. */
+static struct host_identity host_identify(void)
+{
+    struct host_identity identity = {
+        .network_namespace = namespace_number("/proc/self/ns/net"),
+        .process_namespace = namespace_number("/proc/self/ns/pid"),
+        .user_namespace = namespace_number("/proc/self/ns/user"),
+        .user = geteuid(),
+    };
+    FILE *boot = fopen("/proc/sys/kernel/random/boot_id", "re");
+    if (!boot || !fgets(identity.boot, sizeof identity.boot, boot))
+        fatal("cannot read /proc/sys/kernel/random/boot_id: %m");
+    fclose(boot);
+    return identity;
+}
+
+static void layout_publish(void)
+{
+    struct host_identity *identities = memory_zeroed((size_t)job.size, sizeof *identities);
+    struct layout_run *runs = memory_zeroed((size_t)job.size, sizeof *runs);
+    for (int rank = 0; rank < job.size; rank++)
+        job_get(rank, "host", &identities[rank], sizeof *identities);
+    int32_t count = layout_describe(identities, job.size, runs);
+    job_put("run_count", &count, sizeof count);
+    job_put("runs", runs, (size_t)count * sizeof *runs);
+    free(runs);
+    free(identities);
+}
+
+/* Only rank 0 reads every identity, so the job's questions grow with its size, not the square. */
+static void layout_exchange(void)
+{
+    struct host_identity identity = host_identify();
+    job_put("host", &identity, sizeof identity);
+    job_fence();
+    if (job.rank == 0)
+        layout_publish();
+    job_fence();
+
+    int32_t count;
+    job_get(0, "run_count", &count, sizeof count);
+    struct layout_run *runs = memory_zeroed((size_t)count, sizeof *runs);
+    job_get(0, "runs", runs, (size_t)count * sizeof *runs);
+    if (!layout_create(&layout, runs, count, job.size))
+        fatal("rank 0's list of hosts is not that of a job of %d ranks", job.size);
+    free(runs);
+}
+
+/* A launcher's pipe makes the C library hold output back, and a job that hangs or is ended would
+ * lose the very lines that tell how far it got. An unbuffered stream has a buffer of one byte. */
+static void output_send_by_line(void)
+{
+    struct stat status;
+    if (__fbufsize(stdout) == 1 || fstat(STDOUT_FILENO, &status) || S_ISREG(status.st_mode))
+        return;
+    fflush(stdout);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+}
+
+static enum error job_join(void)
+{
+    static bool tried;
+    if (tried)
+        return error_set(ERR_OTHER, "a process can join its job only once");
+    tried = true;
+    const struct launcher *found = launcher_find();
+    enum error error = found->join();
+    if (!error)
+        launcher = found;
+    return error;
+}
+
+enum error job_start(void)
+{
+    enum error error = job_join();
+    if (!error && launcher == &launcher_none)
+        error = refuse_silent_launcher();
+    if (error)
+        return error;
+    fatal_configure(job.rank, job_abort);
+    if (launcher != &launcher_none)
+        output_send_by_line();
+
+    /* mpiexec sets this when it starts the job through a launcher that sees only one program. */
+    const char *appnum = getenv("WEIR_APPNUM");
+    bool own_launcher = job.host_count == 1;
+    if (appnum && !own_launcher && launcher != &launcher_none)
+        words_parse_count(appnum, &job.appnum);
+    else if (!own_launcher && job.rank == 0)
+        settings_warn_of_unknown();
+    setenv("WEIR_JOB", job.name, 1);
+
+    if (own_launcher || job.size == 1)
+        layout_create(&layout, &(struct layout_run){0, 1, job.size}, 1, job.size);
+    else
+        layout_exchange();
+    job.host_count = layout.host_count;
+    job.host = job_host_of(job.rank);
+    job.host_rank = job_host_rank_of(job.rank);
+    job.host_size = job_host_size(job.host);
+    return OK;
+}
+
+void job_finish(void)
+{
+    if (launcher)
+        launcher->leave();
+    launcher = NULL;
+}
+
+void job_abort(int status)
+{
+    /* A shell sees only the low byte, and a failure must not look like success. */
+    status = status % 256 == 0 && status != 0 ? 1 : status & 255;
+    fflush(stdout);
+    fflush(stderr);
+    if (launcher || job_join() == OK) {
+        /* Taken away first, since losing the launcher is fatal, and fatal() comes back here. */
+        const struct launcher *last = launcher;
+        launcher = NULL;
+        last->abort(status);
+    }
+    _exit(status);
+}
+
+int job_host_of(int process)
+{
+    return layout.host_of[process];
+}
+
+int job_host_rank_of(int process)
+{
+    return layout.host_rank_of[process];
+}
+
+int job_process_at(int host, int host_rank)
+{
+    return layout.processes[layout.host_starts[host] + host_rank];
+}
+
+int job_host_size(int host)
+{
+    return layout.host_starts[host + 1] - layout.host_starts[host];
+}
+
+void job_put(const char *key, const void *value, size_t bytes)
+{
+    launcher->put(key, value, bytes);
+}
+
+void job_fence(void)
+{
+    launcher->fence();
+}
+
+void job_get(int process, const char *key, void *value, size_t bytes)
+{
+    launcher->get(process, key, value, bytes);
+}

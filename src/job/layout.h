@@ -1,0 +1,33 @@
+/* Which processes share a host. Hosts are numbered in the order of their lowest ranks. All pure. */
+#ifndef JOB_LAYOUT_H
+#define JOB_LAYOUT_H
+
+#include "base/common.h"
+
+/* Processes with the same identity can reach each other's memory, and have the same network. */
+struct host_identity {
+    char boot[40];
+    uint64_t network_namespace, process_namespace, user_namespace, user;
+};
+
+/* The next ranks fill `host_count` hosts in turn, with `ranks_each` on each. Launchers place ranks
+ * regularly, so a few of these describe a job of any size. */
+struct layout_run {
+    int32_t first_host, host_count, ranks_each;
+};
+
+struct layout {
+    int host_count;
+    int *host_of, *host_rank_of; /* by process */
+    int *processes;              /* by host, then by rank */
+    int *host_starts;            /* into `processes`, with one more at the end */
+};
+
+/* Returns how many runs it wrote; `runs` has room for `size`. */
+int layout_describe(const struct host_identity *identities, int size, struct layout_run *runs);
+
+/* False, with nothing to destroy, unless the runs place exactly `size` ranks. */
+bool layout_create(struct layout *layout, const struct layout_run *runs, int run_count, int size);
+void layout_destroy(struct layout *layout);
+
+#endif

@@ -1,0 +1,152 @@
+/* PMI-1 on an inherited socket, as served by Weir's mpiexec, Hydra and `srun --mpi=pmi2`. */
+#include "base/memory.h"
+#include "job/launcher.h"
+#include "job/pmi_line.h"
+#include "os/words.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Every server promises values of 1024 characters, but only 512 are safe with all of them. */
+enum { PIECE_BYTES = 256, SPACE_NAME_BYTES = 257, ABORT_PATIENCE_MS = 5000 };
+
+static int server = -1;
+static char space[SPACE_NAME_BYTES]; /* the name of the job's keys */
+static struct pmi_line reply;
+
+static bool send_line(const char *line, size_t length)
+{
+    while (length > 0) {
+        ssize_t sent = send(server, line, length, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            return false;
+        line += MAX(sent, 0);
+        length -= (size_t)MAX(sent, 0);
+    }
+    return true;
+}
+
+/* There is one question at a time, so nothing follows the newline. */
+static bool receive_reply(void)
+{
+    static char line[PMI_LINE_BYTES];
+    size_t length = 0;
+    while (length == 0 || line[length - 1] != '\n') {
+        ssize_t got = read(server, line + length, sizeof line - 1 - length);
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return false;
+        length += (size_t)MAX(got, 0);
+    }
+    line[length] = '\0';
+    pmi_line_parse(line, &reply);
+    return true;
+}
+
+/* Leaves the answer in `reply`. */
+PRINTF_LIKE(2, 3) static void ask(const char *answer, const char *format, ...)
+{
+    char line[PMI_LINE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    assert(length < PMI_LINE_BYTES);
+    if (!send_line(line, (size_t)length) || !receive_reply())
+        fatal("lost the connection to the launcher");
+    const char *code = pmi_line_field(&reply, "rc");
+    if (strcmp(pmi_line_field(&reply, "cmd"), answer) != 0 || (*code && strcmp(code, "0") != 0))
+        fatal("the launcher refused \"%.*s\": %s", MIN(length - 1, 120), line,
+              pmi_line_field(&reply, "msg"));
+}
+
+static bool read_variable(const char *name, int *count)
+{
+    const char *text = getenv(name);
+    return text && words_parse_count(text, count);
+}
+
+static enum error pmi_join(void)
+{
+    struct stat status;
+    if (!read_variable("PMI_RANK", &job.rank) || !read_variable("PMI_SIZE", &job.size) ||
+        job.rank >= job.size)
+        return error_set(ERR_OTHER, "PMI_FD is set, but PMI_RANK and PMI_SIZE name no rank");
+    if (!read_variable("PMI_FD", &server) || fstat(server, &status) || !S_ISSOCK(status.st_mode))
+        return error_set(ERR_OTHER,
+                         "the launcher's socket (PMI_FD=%.20s) is not open. A wrapper must leave "
+                         "it open (in Python, close_fds=False); to run alone, unset PMI_FD",
+                         getenv("PMI_FD"));
+    /* Programs that this rank starts are not this rank. */
+    fcntl(server, F_SETFD, FD_CLOEXEC);
+    unsetenv("PMI_FD");
+
+    ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1\n");
+    if (*pmi_line_field(&reply, "weir_hosts")) {
+        job.host_count = 1; /* and the reply holds the answers to both questions below */
+        words_parse_count(pmi_line_field(&reply, "appnum"), &job.appnum);
+    } else {
+        ask("appnum", "cmd=get_appnum\n");
+        words_parse_count(pmi_line_field(&reply, "appnum"), &job.appnum);
+        ask("my_kvsname", "cmd=get_my_kvsname\n");
+    }
+    snprintf(space, sizeof space, "%s", pmi_line_field(&reply, "kvsname"));
+    snprintf(job.name, sizeof job.name, "%.*s", (int)sizeof job.name - 1, space);
+    return OK;
+}
+
+static void pmi_put(const char *key, const void *value, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += PIECE_BYTES) {
+        char text[2 * PIECE_BYTES + 1];
+        hex_encode((const char *)value + at, MIN(bytes - at, PIECE_BYTES), text);
+        ask("put_result", "cmd=put kvsname=%s key=%s-%d-%zu value=%s\n", space, key, job.rank, at,
+            text);
+    }
+}
+
+static void pmi_fence(void)
+{
+    ask("barrier_out", "cmd=barrier_in\n");
+}
+
+static void pmi_get(int process, const char *key, void *value, size_t bytes)
+{
+    for (size_t at = 0; at < bytes; at += PIECE_BYTES) {
+        ask("get_result", "cmd=get kvsname=%s key=%s-%d-%zu\n", space, key, process, at);
+        if (!hex_decode(pmi_line_field(&reply, "value"), (char *)value + at,
+                        MIN(bytes - at, PIECE_BYTES)))
+            fatal("rank %d's \"%s\" is not of the expected form; do all ranks run the same Weir?",
+                  process, key);
+    }
+}
+
+static void pmi_leave(void)
+{
+    ask("finalize_ack", "cmd=finalize\n");
+    close(server);
+    server = -1;
+}
+
+static void pmi_abort(int status)
+{
+    char line[PMI_LINE_BYTES];
+    int length = snprintf(line, sizeof line, "cmd=abort exitcode=%d\n", status);
+    if (!send_line(line, (size_t)length) || job.size == 1)
+        return;
+    /* Exiting now would race with the request, and the launcher might report a crash instead. */
+    poll(&(struct pollfd){.fd = server, .events = POLLIN}, 1, ABORT_PATIENCE_MS);
+}
+
+const struct launcher launcher_pmi = {
+    .join = pmi_join,
+    .put = pmi_put,
+    .fence = pmi_fence,
+    .get = pmi_get,
+    .leave = pmi_leave,
+    .abort = pmi_abort,
+};
