@@ -6,6 +6,9 @@
 #include "base/common.h"
 #include "mpi.h"
 
+/* For the symbols that MPICH exports but our mpi.h does not declare. */
+#define EXPORTED __attribute__((visibility("default")))
+
 /* The bits of a handle, and the way back. Only MPI_File is a pointer, and needs no help. */
 #define HANDLE_BITS(handle) ((uintptr_t)(uint32_t)(handle))
 #define HANDLE_FROM_BITS(type, bits) ((type)(bits))

@@ -160,6 +160,8 @@ typedef enum MPI_T_source_order {
 #define MPI_LOGICAL4 ((MPI_Datatype)0x4c000449)
 #define MPI_LOGICAL8 ((MPI_Datatype)0x4c00084a)
 #define MPI_LOGICAL16 ((MPI_Datatype)0x4c00104b)
+#define MPIX_C_FLOAT16 ((MPI_Datatype)0x4c000246)
+#define MPIX_BFLOAT16 ((MPI_Datatype)0x4c00024c)
 #define MPI_FLOAT_INT ((MPI_Datatype)0x8c000000)
 #define MPI_DOUBLE_INT ((MPI_Datatype)0x8c000001)
 #define MPI_LONG_INT ((MPI_Datatype)0x8c000002)

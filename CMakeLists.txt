@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.22)
+project(Weir VERSION 0.1.0 LANGUAGES C DESCRIPTION "An MPI library that cannot be flooded")
+
+option(WEIR_QUICK "Build for editing: little optimisation, and only MPICH's ABI" OFF)
+option(WEIR_LTO "Optimise at link time, unless the build is quick" ON)
+option(WEIR_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# The build folder has the layout of an installed tree.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# Assertions stay on in every build.
+add_compile_options(-g -Wall -Wextra $<$<BOOL:${WEIR_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE WEIR_VERSION="${PROJECT_VERSION}")
+if(WEIR_QUICK)
+    set(WEIR_ABIS mpich)
+    add_compile_options(-O1)
+    add_link_options(LINKER:--allow-shlib-undefined)
+else()
+    set(WEIR_ABIS mpich standard)
+    # Optimising at link time lets MPI_Send inline all the way down to the ring.
+    set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${WEIR_LTO})
+    add_compile_options(-O2 $<$<COMPILE_LANGUAGE:C>:-fno-plt> -fno-semantic-interposition)
+    add_link_options(LINKER:-z,defs)
+endif()
+
+find_package(PkgConfig REQUIRED)
+
+include(cmake/library.cmake)
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/tools/CMakeLists.txt)
+    add_subdirectory(src/tools)
+endif()
+
+enable_testing()
+add_subdirectory(tests)

@@ -1,0 +1,72 @@
+# The core, compiled once, and an MPI library on top of it for each ABI.
+
+set(src ${PROJECT_SOURCE_DIR}/src)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${src}/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/src/(api|fortran|tools)/")
+
+# Only the headers of these are needed: a job loads the libraries if it uses them.
+pkg_check_modules(LOADED REQUIRED libfabric pmix libdw hwloc)
+
+add_library(core_objects OBJECT ${core_sources})
+target_include_directories(core_objects PUBLIC ${src})
+target_include_directories(core_objects SYSTEM PUBLIC ${LOADED_INCLUDE_DIRS})
+target_link_libraries(core_objects PUBLIC ${CMAKE_DL_LIBS} pthread)
+
+# For tools and unit tests, which take only the parts that they call.
+add_library(core STATIC)
+target_link_libraries(core PUBLIC core_objects)
+
+# Writes one mpi.h that stands alone, with a PMPI_ declaration after each function's.
+function(write_public_header abi output)
+    file(READ ${src}/api/abi/${abi}/mpi.h text)
+    set(inputs ${src}/api/abi/${abi}/mpi.h)
+    while(text MATCHES "#include \"([^\"]+)\"")
+        list(APPEND inputs ${src}/${CMAKE_MATCH_1})
+        file(READ ${src}/${CMAKE_MATCH_1} part)
+        string(REPLACE "${CMAKE_MATCH_0}" "${part}" text "${text}")
+    endwhile()
+    string(REGEX REPLACE "\n([A-Za-z_]+) (MPIX?_[A-Za-z0-9_]+\\([^;]*;)" "\n\\1 \\2\n\\1 P\\2"
+           text "${text}")
+    file(CONFIGURE OUTPUT ${output} CONTENT "@text@" @ONLY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
+endfunction()
+
+function(add_mpi_library name abi soversion header_folder)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${src}/api/*.c)
+    file(GLOB own_sources CONFIGURE_DEPENDS ${src}/api/abi/${abi}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/src/api/abi/[a-z]+/")
+    add_library(api_${abi} OBJECT ${sources} ${own_sources})
+    target_include_directories(api_${abi} PRIVATE ${src} ${src}/api/abi/${abi})
+
+    set(twins ${PROJECT_BINARY_DIR}/${name}_twins.ld)
+    add_custom_command(
+        OUTPUT ${twins}
+        COMMAND ${PROJECT_SOURCE_DIR}/cmake/write-twins.sh ${twins} ${CMAKE_NM}
+                $<TARGET_OBJECTS:api_${abi}>
+        DEPENDS api_${abi} $<TARGET_OBJECTS:api_${abi}> ${PROJECT_SOURCE_DIR}/cmake/write-twins.sh
+        COMMAND_EXPAND_LISTS VERBATIM)
+
+    add_library(${name} SHARED ${twins})
+    target_link_libraries(${name} PRIVATE api_${abi} core_objects ${twins})
+    # The library's own calls stay inside it, so a profiling tool sees only the program's.
+    target_link_options(${name} PRIVATE LINKER:-Bsymbolic-functions)
+    set_target_properties(${name} PROPERTIES SOVERSION ${soversion})
+
+    write_public_header(${abi} ${PROJECT_BINARY_DIR}/${header_folder}/mpi.h)
+    target_include_directories(${name} INTERFACE ${PROJECT_BINARY_DIR}/${header_folder})
+endfunction()
+
+add_mpi_library(mpi mpich 12 include)
+if(standard IN_LIST WEIR_ABIS)
+    add_mpi_library(mpi_abi standard 1 include/mpi_abi)
+endif()
+
+# Debian calls MPICH's library libmpich.so.12. Ours of that name is empty and needs libmpi.so.12,
+# so a process that asks for both still has one MPI.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.c CONTENT "")
+add_library(mpich SHARED ${PROJECT_BINARY_DIR}/empty.c)
+target_link_libraries(mpich PRIVATE mpi)
+target_link_options(mpich PRIVATE LINKER:--no-as-needed)
+set_target_properties(mpich PROPERTIES SOVERSION 12 INSTALL_RPATH $ORIGIN
+                                       BUILD_WITH_INSTALL_RPATH ON)

@@ -1,0 +1,77 @@
+# Tests are found by their place and name; docs/testing.md says how to add one.
+# Each program is built to tests/NAME in the build folder, and its test is called NAME.
+
+add_custom_target(test-programs)
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+
+function(add_test_program name target)
+    add_executable(${target} EXCLUDE_FROM_ALL ${ARGN})
+    cmake_path(GET name PARENT_PATH folder)
+    cmake_path(GET name FILENAME file)
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file}
+                          RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/${folder})
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_link_libraries(${target} PRIVATE m)
+    add_dependencies(test-programs ${target})
+endfunction()
+
+function(add_timed_test name)
+    add_test(NAME ${name} COMMAND ${ARGN})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
+# Sets `stem` to the path without its extension, and `id` to the same as a target's name.
+macro(name_after path)
+    string(REGEX REPLACE "\\.[a-z]+$" "" stem ${path})
+    string(REPLACE / - id test-${stem})
+endmacro()
+
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+
+file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${here} unit/*.c)
+foreach(source IN LISTS unit_tests)
+    name_after(${source})
+    if(CMOCKA_FOUND)
+        add_test_program(${stem} ${id} ${source})
+        target_link_libraries(${id} PRIVATE core PkgConfig::CMOCKA)
+    endif()
+    add_timed_test(${stem} ${PROJECT_BINARY_DIR}/tests/${stem})
+endforeach()
+
+function(add_mpi_test source library)
+    name_after(${source})
+    string(REGEX REPLACE "^mpi" ${library} name ${stem})
+    add_test_program(${name} ${id}-${library} ${source})
+    target_include_directories(${id}-${library} PRIVATE mpi)
+    target_compile_options(${id}-${library} PRIVATE -O1)
+    target_link_libraries(${id}-${library} PRIVATE ${library} pthread)
+    set_target_properties(${id}-${library} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+    add_timed_test(${name} ${here}/mpi/run.sh ${PROJECT_BINARY_DIR}/bin/mpiexec ${here}/${source}
+                   ${PROJECT_BINARY_DIR}/tests/${name})
+endfunction()
+
+file(GLOB mpi_tests CONFIGURE_DEPENDS RELATIVE ${here} mpi/*/*.c)
+foreach(source IN LISTS mpi_tests)
+    add_mpi_test(${source} mpi)
+    if(TARGET mpi_abi)
+        add_mpi_test(${source} mpi_abi)
+    endif()
+endforeach()
+
+file(GLOB script_tests CONFIGURE_DEPENDS RELATIVE ${here} */test_*.sh */test_*.py)
+foreach(script IN LISTS script_tests)
+    name_after(${script})
+    string(REPLACE /test_ / name ${stem})
+    if(script MATCHES "py$")
+        add_timed_test(${name} python3 ${here}/${script} ${PROJECT_BINARY_DIR})
+    else()
+        add_timed_test(${name} bash ${here}/${script} ${PROJECT_BINARY_DIR})
+    endif()
+endforeach()
+
+# A folder whose tests need more than this has its own list.
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,33 @@
+#!/bin/bash
+# usage: run.sh MPIEXEC SOURCE PROGRAM
+# Runs an MPI test as the first comment of its source asks:
+#     ranks: 1 2 5    once with each count, and with the last again under a tiny budget
+#     env: A=B C=D    variables for every run
+#     timeout: 120    seconds for each run, in place of 60
+set -u
+mpiexec=$1
+source=$2
+program=$3
+
+directive() {
+    sed -n -e '1,/\*\//!d' -e 's|\*/.*||' -e "s|.*\\b$1: *||p" "$source"
+}
+
+read -ra rank_counts <<<"$(directive ranks | grep -o '^[0-9 ]*')"
+read -ra variables <<<"$(directive env | tr '\n' ' ')"
+seconds=$(directive timeout | grep -o '^[0-9]*')
+if ((${#rank_counts[@]} == 0)); then
+    echo "$source has no 'ranks:' line in its first comment"
+    exit 1
+fi
+
+run() {
+    local command=(env "${@:2}" "${variables[@]}" "$mpiexec" -n "$1" "$program")
+    echo "${command[*]}"
+    timeout --kill-after=5 "${seconds:-60}" "${command[@]}" </dev/null || exit
+}
+
+for ranks in "${rank_counts[@]}"; do
+    run "$ranks"
+done
+run "${rank_counts[-1]}" WEIR_BUDGET=64k
