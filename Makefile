@@ -39,11 +39,11 @@ test: setup all lint
 
 dev:
 	@$(configure) -DWEIR_QUICK=ON -DWEIR_WERROR=ON >/dev/null
-	@$(ninja) -k 0
+	@$(ninja) --quiet -k 0
 
 check: dev
 	@$(ninja) -t targets all | sed -n 's|^\(tests/.*\): C_EXECUTABLE_LINKER.*|\1|p' | \
-		grep -E '$(T)' | xargs -r $(ninja) -k 0
+		grep -E '$(T)' | xargs -r $(ninja) --quiet -k 0
 	@$(ctest) -R '$(T)'
 
 lint:
