@@ -1,6 +1,6 @@
 /* What a transport gives to msg/: reliable packets, in order between each pair of processes, and
  * optionally a way to move bulk data without them. Shared memory, libfabric and the simulator's
- * network each fill in one `struct link_ops`. No call blocks, except sleep(). */
+ * network each fill in one `struct link_ops`. No call blocks. */
 #ifndef LINK_LINK_H
 #define LINK_LINK_H
 
@@ -9,6 +9,10 @@
 #include <stdatomic.h>
 
 enum { PACKET_INLINE_BYTES = 32 };
+
+/* The one kind that a link may keep for itself, and the one flag that it may read: the sender is
+ * sure to call flush() before it relies on this packet having left. */
+enum { PACKET_KIND_LINK = 0, PACKET_MAY_WAIT = 1 << 7 };
 
 /* The part of a packet that belongs to msg/. Links carry it and never read it. */
 struct header {
@@ -41,12 +45,13 @@ struct region {
 /* The way to one peer. A link embeds it in its own state for that peer. */
 struct route {
     struct link *link;
-    struct ring_writer *ring; /* if set, link/links.h writes there without calling the link */
+    struct ring_writer *ring; /* if set, link/route.h writes there without calling the link */
     int process;
     uint32_t payload_limit_bytes; /* of one packet: from 4 KiB to 60 KiB; may change */
     size_t eager_limit_bytes;
     size_t put_minimum_bytes; /* below this, packets are faster than put(); SIZE_MAX: no put() */
-    bool can_get;
+    size_t get_minimum_bytes; /* the same for get(), if the link has it */
+    bool packs;               /* gains from PACKET_MAY_WAIT */
 };
 
 enum transfer { TRANSFER_DONE, TRANSFER_STARTED, TRANSFER_REFUSED };
@@ -68,14 +73,15 @@ struct link_ops {
     bool (*flush)(struct link *link);
 
     /* Copies from the peer's address space at once, then reads the word at `guard_address` there.
-     * False means refused. Used only if route->can_get. */
+     * False means refused. Optional. */
     bool (*get)(struct route *route, void *to, uint64_t address, size_t bytes,
                 uint64_t guard_address, uint64_t *guard);
 
     /* Bulk data, pushed. The receiver exposes memory, and sends the region in a packet. The sender
      * calls put(); if that only started, it polls put_is_done(token) until it may reuse `from`. It
      * then says so in a packet, after which the receiver polls conceal() until the bytes are all
-     * there. After a refused put() the data comes in packets, and conceal() gets `filled` false. */
+     * there. After a refused put() the data comes in packets, and conceal() gets `filled` false. A
+     * link whose put() never only starts needs neither put_is_done() nor conceal(). */
     bool (*expose)(struct route *route, void *to, size_t bytes, struct region *region);
     enum transfer (*put)(struct route *route, const void *from, size_t bytes,
                          const struct region *region, void **token);

@@ -19,4 +19,7 @@ enum error shared_attach(const struct shared_name *name, void **memory);
 void shared_withdraw(const struct shared_name *name);
 void shared_detach(void *memory, size_t bytes);
 
+/* Opens what another process of this user has open, as open() would. */
+int shared_open_descriptor(int pid, int descriptor, int flags);
+
 #endif

@@ -1,0 +1,69 @@
+/* The memory that the ranks of one host share: a header, then for each rank a station, a board
+ * for tools, and its incoming rings. Its size is linear in the ranks, and only what is used is ever
+ * resident. */
+#ifndef LINK_HOST_H
+#define LINK_HOST_H
+
+#include "base/error.h"
+#include "link/ring.h"
+#include "os/shared.h"
+
+enum {
+    HOST_RANK_LIMIT = 4096,
+    HOST_RING_COUNT = 12, /* private rings that a rank reads, and that it writes */
+    HOST_BOARD_BYTES = 8192,
+    HOST_VERSION = 1,
+};
+
+/* How tools find the memory among the descriptors of a host's first rank. */
+#define HOST_LABEL "weir-host"
+
+struct host_header {
+    uint32_t version; /* this much is written by the host's first rank, before others attach */
+    int32_t job_size, host_size;
+    int32_t processor_quota;
+    char job_name[64];
+    _Atomic int32_t joined;   /* each rank adds 1 after it has added its processors */
+    _Atomic uint32_t notices; /* a bit for each notice that some rank has given */
+    _Atomic uint64_t processors[PROCESSOR_MASK_WORDS];
+};
+
+/* A rank's place, where its peers find it. */
+struct station {
+    _Alignas(128) struct doorbell bell;
+    int32_t process;
+    _Atomic uint64_t probe_address; /* of a readable word, to try cross-memory copy on */
+    _Alignas(128) _Atomic uint32_t rings_taken; /* writers set a bit; the owner clears it */
+    _Atomic uint64_t room_waiters[HOST_RANK_LIMIT / 64]; /* writers set; the owner clears */
+    struct ring_control inbox;
+};
+
+struct host {
+    struct shared_name name;
+    struct host_header *header;
+    struct station *stations;
+    char *boards, *rings;
+    int size;
+};
+
+/* Joining takes two steps, with a job_fence() between them if the job has other ranks. */
+enum error host_create(struct host *host);
+enum error host_join(struct host *host);
+void host_leave(struct host *host);
+
+/* For tools: finds the parts of a mapping that they made. */
+void host_lay_out(struct host *host, void *memory, int size);
+
+struct ring host_inbox(const struct host *host, int host_rank);
+struct ring host_ring(const struct host *host, int host_rank, int index);
+
+static inline void *host_board(const struct host *host, int host_rank)
+{
+    return host->boards + (size_t)host_rank * HOST_BOARD_BYTES;
+}
+
+/* Whether the ranks outnumber the processors that they may use. Until all have joined, the answer
+ * may be a false yes, and `*settled` is false. */
+bool host_is_crowded(const struct host *host, bool *settled);
+
+#endif

@@ -1,0 +1,44 @@
+#include "os/cross_memory.h"
+
+#include <sys/prctl.h>
+#include <sys/uio.h>
+
+/* The kernel moves under 2 GiB in a call. */
+#define STEP_BYTES GIB
+
+void cross_memory_allow(void)
+{
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+}
+
+static struct iovec remote_span(uint64_t address, size_t bytes)
+{
+    return (struct iovec){(void *)(uintptr_t)address, bytes};
+}
+
+bool cross_memory_read(int pid, void *to, uint64_t address, size_t bytes, uint64_t guard_address,
+                       uint64_t *guard)
+{
+    for (size_t done = 0, step; done < bytes; done += step) {
+        step = MIN(bytes - done, STEP_BYTES);
+        size_t guard_bytes = guard && done + step == bytes ? sizeof *guard : 0;
+        struct iovec here[] = {{(char *)to + done, step}, {guard, guard_bytes}};
+        struct iovec there[] = {remote_span(address + done, step),
+                                remote_span(guard_address, guard_bytes)};
+        if (process_vm_readv(pid, here, 2, there, 2, 0) != (ssize_t)(step + guard_bytes))
+            return false;
+    }
+    return true;
+}
+
+bool cross_memory_write(int pid, uint64_t address, const void *from, size_t bytes)
+{
+    for (size_t done = 0, step; done < bytes; done += step) {
+        step = MIN(bytes - done, STEP_BYTES);
+        struct iovec here = {(char *)from + done, step};
+        struct iovec there = remote_span(address + done, step);
+        if (process_vm_writev(pid, &here, 1, &there, 1, 0) != (ssize_t)step)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,37 @@
+/* What this process may use of the host's processors, and hints to them. */
+#ifndef OS_PROCESSOR_H
+#define OS_PROCESSOR_H
+
+#include "base/common.h"
+
+enum { PROCESSOR_MASK_WORDS = 64 };
+
+/* A bit for each processor that this process may run on. */
+void processor_read_affinity(uint64_t mask[PROCESSOR_MASK_WORDS]);
+
+/* How many processors' worth of time its control group allows; INT_MAX if there is no quota. */
+int processor_quota(void);
+
+int processor_thread_count(void);
+
+/* For the body of a spin loop. */
+static inline void processor_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* Starts to take ownership of a cache line that is about to be written. */
+static inline void processor_prefetch_for_write(const void *line)
+{
+#if defined(__x86_64__)
+    __asm__("prefetchw %0" : : "m"(*(const char *)line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}
+
+#endif

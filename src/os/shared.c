@@ -1,0 +1,82 @@
+#include "os/shared.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static enum error map(int descriptor, size_t bytes, void **memory)
+{
+    *memory = mmap(NULL, MAX(bytes, 1), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (*memory != MAP_FAILED)
+        return OK;
+    *memory = NULL;
+    return error_set(ERR_NO_MEM, "cannot map %s of shared memory: %s; check `ulimit -v`",
+                     size_text(bytes).chars, strerror(errno));
+}
+
+static enum error resize(int descriptor, size_t bytes)
+{
+    /* Past this limit ftruncate() raises SIGXFSZ, which would kill the rank without a word. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur)
+        return error_set(ERR_NO_MEM, "%s of shared memory is over `ulimit -f`; raise that limit",
+                         size_text(bytes).chars);
+    if (ftruncate(descriptor, (off_t)bytes) != 0)
+        return error_set(ERR_NO_MEM, "cannot make %s of shared memory: %s", size_text(bytes).chars,
+                         strerror(errno));
+    return OK;
+}
+
+enum error shared_create(const char *label, size_t bytes, struct shared_name *name, void **memory)
+{
+    int descriptor = memfd_create(label, MFD_CLOEXEC);
+    if (descriptor < 0)
+        return error_set(ERR_NO_MEM, "cannot make shared memory: %s; check `ulimit -n`",
+                         strerror(errno));
+    fchmod(descriptor, S_IRUSR | S_IWUSR);
+    enum error error = resize(descriptor, bytes);
+    if (error == OK)
+        error = map(descriptor, bytes, memory);
+    if (error == OK)
+        *name = (struct shared_name){.pid = getpid(), .descriptor = descriptor, .bytes = bytes};
+    else
+        close(descriptor);
+    return error;
+}
+
+int shared_open_descriptor(int pid, int descriptor, int flags)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, descriptor);
+    return open(path, flags | O_CLOEXEC);
+}
+
+enum error shared_attach(const struct shared_name *name, void **memory)
+{
+    int descriptor = shared_open_descriptor(name->pid, name->descriptor, O_RDWR);
+    if (descriptor < 0)
+        return error_set(ERR_OTHER,
+                         "cannot open the shared memory of process %d: %s; the ranks of a host "
+                         "need one user, one PID namespace, /proc, and room under `ulimit -n`",
+                         name->pid, strerror(errno));
+    enum error error = map(descriptor, name->bytes, memory);
+    close(descriptor);
+    return error;
+}
+
+void shared_withdraw(const struct shared_name *name)
+{
+    close(name->descriptor);
+}
+
+void shared_detach(void *memory, size_t bytes)
+{
+    munmap(memory, MAX(bytes, 1));
+}
