@@ -41,7 +41,6 @@ struct keyval {
     /* For the trampolines. A language binding may put proxies between them and its functions. */
     user_function *copy, *discard, *copy_proxy, *discard_proxy;
     void *state;
-    void (*release_state)(void *state);
 };
 
 struct attribute;
@@ -66,5 +65,8 @@ enum error attributes_copy(struct attribute *from, uint32_t owner, struct attrib
 /* Call before freeing an object, while its handle still works. On failure the attribute that
  * refused is still there, and the object should stay too. */
 enum error attributes_delete_all(struct attribute **list, uint32_t owner);
+
+/* The same for a duplicate that failed, and that must go whatever the callbacks say. */
+void attributes_abandon(struct attribute **list, uint32_t owner);
 
 #endif

@@ -20,7 +20,11 @@ struct extension {
 
 /* What each id in a communicator's block of context ids is for. Those from COMM_CONTEXT_SPARE up
  * belong to whoever owns the communicator: a window or file, or partitioned communication. */
-enum { COMM_CONTEXT_USER, COMM_CONTEXT_TEAM, COMM_CONTEXT_BRIDGE = 3, COMM_CONTEXT_SPARE };
+enum { COMM_CONTEXT_USER, COMM_CONTEXT_TEAM, COMM_CONTEXT_SPARE = 4 };
+
+/* How many a process may have at once, windows and files included. A program that gets this far is
+ * leaking them, and is better told than left to use up the host's memory. */
+enum { COMM_LIMIT = 1 << 17 };
 
 struct comm {
     struct error_scope scope; /* has the index */
@@ -39,6 +43,7 @@ struct comm {
     char *name;                   /* NULL until it has one */
     struct extension send_buffer; /* MPI_Comm_attach_buffer() */
     struct extension partitioned; /* for partitioned communication */
+    struct list unopened;         /* links it to the others that wait for comm_open() */
 };
 
 extern struct table comm_table;
@@ -49,12 +54,32 @@ static inline struct comm *comm_at(uint32_t index)
     return table_get(&comm_table, index);
 }
 
+/* Also finds one that has been created but not yet opened. */
+struct comm *comm_at_any_stage(uint32_t index);
+
+/* Whether this process has as many as it may. */
+bool comm_limit_is_reached(void);
+
+/* Making one is local, and has two steps: the members agree on the ids in between.
+ * `remote` is NULL, or the other group of an intercommunicator; the maps are held. The index is
+ * INDEX_NULL for a private one, and otherwise from comm_reserve_index(). */
+uint32_t comm_reserve_index(void);
+struct comm *comm_create(uint32_t index, struct rank_map *local, int rank, struct rank_map *remote);
+void comm_open(struct comm *comm, uint64_t first_id);
+
 /* Collective. A duplicate for the library's own use, such as a window's or a file's: it has no
  * handle, attributes, hints or topology, and strict mode leaves its messages alone. */
 enum error comm_duplicate_private(struct comm *parent, struct comm **duplicate);
 
 /* The name is copied, and hang reports show it. */
 void comm_set_name(struct comm *comm, const char *name);
+
+/* Keeps the hints that Weir knows. comm_hints() gives a new info with all of them. */
+void comm_set_hints(struct comm *comm, const struct info *hints);
+struct info *comm_hints(const struct comm *comm);
+
+/* Runs `destroy`, once. */
+void extension_destroy(struct extension *extension);
 
 /* Local. Pending operations carry on. Its attributes must be gone. */
 void comm_free(struct comm *comm);

@@ -10,12 +10,16 @@ enum object_kind { OBJECT_COMM, OBJECT_WIN, OBJECT_FILE, OBJECT_SESSION, OBJECT_
 /* A user's function of any type. Only api/ knows the real type, and calls it. */
 typedef void user_function(void);
 
+struct error_scope;
+
 struct errhandler {
     uint32_t index;
     int references;
-    enum object_kind kind;   /* that it may be set on; the predefined ones suit every kind */
-    user_function *function; /* NULL in the predefined ones */
-    bool takes_state;        /* MPICH's extended form, which language bindings use */
+    enum object_kind kind; /* that it may be set on; the predefined ones suit every kind */
+
+    /* A trampoline from api/, which alone reads what follows it. NULL in the predefined ones. */
+    void (*invoke)(const struct errhandler *handler, const struct error_scope *scope, int *code);
+    user_function *function, *proxy;
     void *state;
     void (*release_state)(void *state);
 };
@@ -33,8 +37,8 @@ extern struct error_scope file_default_scope;
 /* NULL if there is none. The predefined ones are always there. */
 struct errhandler *errhandler_at(uint32_t index);
 
-/* Returns one reference. */
-struct errhandler *errhandler_create(enum object_kind kind, user_function *function);
+/* Copies `model`, and returns one reference to the copy. */
+struct errhandler *errhandler_create(const struct errhandler *model);
 struct errhandler *errhandler_hold(struct errhandler *handler);
 void errhandler_release(struct errhandler *handler);
 

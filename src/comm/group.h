@@ -22,11 +22,13 @@ void group_free(struct group *group);
 void ranks_translate(const struct rank_map *from, int count, const int *ranks,
                      const struct rank_map *to, int *results);
 
+int ranks_count_shared(const struct rank_map *first, const struct rank_map *second);
+
 /* In order from most alike to least. */
 enum likeness { LIKENESS_IDENTICAL, LIKENESS_CONGRUENT, LIKENESS_SIMILAR, LIKENESS_UNEQUAL };
 enum likeness ranks_compare(const struct rank_map *first, const struct rank_map *second);
 
-/* Each returns one reference to a new map. `ranks` are valid and distinct. */
+/* Each returns one reference to a new map. `ranks` are valid and distinct, or null as above. */
 struct rank_map *ranks_include(const struct rank_map *map, int count, const int *ranks);
 struct rank_map *ranks_exclude(const struct rank_map *map, int count, const int *ranks);
 struct rank_map *ranks_union(const struct rank_map *first, const struct rank_map *second);

@@ -5,6 +5,9 @@
 
 #include "base/table.h"
 
+/* The value of the key "mpi_memory_alloc_kinds": Weir reads no accelerator's memory. */
+#define MEMORY_KINDS "mpi,system"
+
 struct info_entry {
     char *key, *value;
 };
@@ -24,6 +27,9 @@ uint32_t info_publish(struct info *info);
 
 /* NULL if there is none. MPI_INFO_ENV is always there. */
 struct info *info_at(uint32_t index);
+
+/* How this program was started. Null `argv` stands for the process's own command line. */
+struct info *info_create_environment(int argc, char *const *argv);
 
 /* NULL if the key is absent. */
 const char *info_get(const struct info *info, const char *key);

@@ -1,7 +1,8 @@
 /* The life of the library: the world model and MPI sessions, which share one message engine.
  *
- * The first of them to begin starts the engine. Stopping it is a job-wide wait that happens once,
- * so it is done by MPI_Finalize if no session is open, and otherwise as the process exits. */
+ * The first of them to begin starts the engine. Stopping it is a job-wide wait that can happen only
+ * once. MPI_Finalize does that in a process that has never had a session; any other process may yet
+ * open another, so there it is left until the process exits. */
 #ifndef COMM_SESSION_H
 #define COMM_SESSION_H
 
@@ -10,10 +11,31 @@
 struct session {
     struct error_scope scope;     /* has the index */
     struct extension send_buffer; /* MPI_Session_attach_buffer() */
+    bool is_threaded;
 };
 
 /* MPI_Buffer_attach(). It is destroyed whenever the last of the world and the sessions ends. */
 extern struct extension process_send_buffer;
+
+enum world_stage { WORLD_NOT_BEGUN, WORLD_RUNNING, WORLD_ENDED };
+
+/* Any thread may ask at any time. */
+enum world_stage world_stage(void);
+
+/* Whether the world or a session is running. */
+bool library_is_in_use(void);
+
+/* Every process of the job, in order. */
+struct rank_map *job_members(void);
+
+/* Makes MPI_COMM_WORLD and MPI_COMM_SELF. `is_threaded` turns the lock on for good. */
+enum error world_begin(bool is_threaded);
+
+/* The attributes of both must be gone. */
+void world_end(void);
+
+enum error session_begin(bool is_threaded, struct errhandler *handler, struct session **session);
+void session_end(struct session *session);
 
 /* NULL if there is none. */
 struct session *session_at(uint32_t index);

@@ -1,0 +1,158 @@
+#include "comm/comm.h"
+
+#include "base/memory.h"
+#include "coll/coll.h"
+#include "comm/info.h"
+#include "comm/topology.h"
+
+static_assert(COMM_CONTEXT_TEAM + TEAM_CONTEXT_IDS <= COMM_CONTEXT_SPARE, "ids overlap");
+
+struct table comm_table;
+
+/* These have an index, but stay out of the table, so that a call that would communicate on one
+ * is refused at no cost to the calls that find theirs. */
+static struct list unopened = {&unopened, &unopened};
+
+static int live_count;
+
+/* Weir needs none of these promises, but a program may read back what it has asserted. */
+static const char *const assertions[] = {
+    "mpi_assert_no_any_tag",
+    "mpi_assert_no_any_source",
+    "mpi_assert_exact_length",
+    "mpi_assert_allow_overtaking",
+    "mpi_assert_strict_persistent_collective_ordering",
+};
+
+struct comm *comm_at_any_stage(uint32_t index)
+{
+    if (index == INDEX_NULL || comm_at(index))
+        return comm_at(index);
+    LIST_FOR_EACH (link, &unopened) {
+        struct comm *comm = CONTAINER_OF(link, struct comm, unopened);
+        if (comm->scope.index == index)
+            return comm;
+    }
+    return NULL;
+}
+
+bool comm_limit_is_reached(void)
+{
+    return live_count >= COMM_LIMIT;
+}
+
+uint32_t comm_reserve_index(void)
+{
+    return table_add(&comm_table, NULL);
+}
+
+struct comm *comm_create(uint32_t index, struct rank_map *local, int rank, struct rank_map *remote)
+{
+    struct rank_map *peers = remote ? remote : local;
+    struct comm *comm = memory_allocate(sizeof *comm);
+    *comm = (struct comm){
+        .rank = rank,
+        .size = local->size,
+        .peer_count = peers->size,
+        .is_inter = remote != NULL,
+        .local = rank_map_hold(local),
+        .peers = rank_map_hold(peers),
+    };
+    error_scope_init(&comm->scope, OBJECT_COMM, index, NULL);
+    list_append(&unopened, &comm->unopened);
+    live_count++;
+    return comm;
+}
+
+static void enter_table(struct comm *comm)
+{
+    list_detach(&comm->unopened);
+    if (comm->scope.index != INDEX_NULL)
+        comm_table.objects[comm->scope.index] = comm;
+}
+
+static void pass_on_name(struct comm *comm)
+{
+    if (!comm->name || !comm->context)
+        return;
+    context_set_name(comm->context, comm->name);
+    team_set_name(comm->team, comm->name);
+}
+
+void comm_open(struct comm *comm, uint64_t first_id)
+{
+    bool is_private = comm->scope.index == INDEX_NULL;
+    comm->first_id = first_id;
+    comm->context =
+        context_open(process_msg, first_id + COMM_CONTEXT_USER,
+                     is_private ? CONTEXT_INTERNAL : CONTEXT_USER, comm->peers, comm->rank);
+    comm->team = team_create(first_id + COMM_CONTEXT_TEAM, comm->local, comm->rank,
+                             comm->is_inter ? comm->peers : NULL);
+    if (!is_private) {
+        context_set_scope(comm->context, &comm->scope);
+        team_set_scope(comm->team, &comm->scope);
+    }
+    if (comm->topology)
+        team_set_neighbours(comm->team, &comm->topology->neighbours);
+    pass_on_name(comm);
+    enter_table(comm);
+}
+
+void comm_set_name(struct comm *comm, const char *name)
+{
+    char *copy = string_duplicate(name);
+    free(comm->name);
+    comm->name = copy;
+    pass_on_name(comm);
+}
+
+void comm_set_hints(struct comm *comm, const struct info *hints)
+{
+    for (size_t i = 0; i < COUNT_OF(assertions); i++) {
+        if (!info_get(hints, assertions[i]))
+            continue;
+        if (!comm->hints)
+            comm->hints = info_create();
+        bool old = info_get_bool(comm->hints, assertions[i], false);
+        info_set_bool(comm->hints, assertions[i], info_get_bool(hints, assertions[i], old));
+    }
+}
+
+struct info *comm_hints(const struct comm *comm)
+{
+    struct info *hints = info_create();
+    for (size_t i = 0; i < COUNT_OF(assertions); i++)
+        info_set_bool(hints, assertions[i], info_get_bool(comm->hints, assertions[i], false));
+    info_set(hints, "mpi_memory_alloc_kinds", MEMORY_KINDS);
+    return hints;
+}
+
+void extension_destroy(struct extension *extension)
+{
+    if (extension->destroy)
+        extension->destroy(extension->state);
+    *extension = (struct extension){0};
+}
+
+void comm_free(struct comm *comm)
+{
+    extension_destroy(&comm->send_buffer);
+    extension_destroy(&comm->partitioned);
+    if (comm->context) {
+        context_close(comm->context);
+        team_close(comm->team);
+    } else {
+        enter_table(comm);
+    }
+    if (comm->scope.index != INDEX_NULL)
+        table_remove(&comm_table, comm->scope.index);
+    if (comm->topology)
+        topology_release(comm->topology);
+    error_scope_destroy(&comm->scope);
+    rank_map_release(comm->local);
+    rank_map_release(comm->peers);
+    info_free(comm->hints);
+    free(comm->name);
+    free(comm);
+    live_count--;
+}
