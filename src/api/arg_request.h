@@ -24,6 +24,12 @@ static inline struct request *request_of_handle(MPI_Request handle)
     return request_at(process_msg, request_index(handle));
 }
 
+/* NULL if the request belongs to no object, or the program has freed that. */
+static inline struct error_scope *request_scope(const struct request *request)
+{
+    return request->context ? context_scope(request->context) : NULL;
+}
+
 COLD void call_fail_request(struct call *call, MPI_Request handle);
 
 /* NULL for MPI_REQUEST_NULL, which is no error. */
@@ -39,6 +45,13 @@ static inline struct request *arg_request_or_null(struct call *call, MPI_Request
 
 /* Also makes the request's error handler the call's, unless the call has one. */
 struct request *arg_request(struct call *call, MPI_Request handle);
+
+/* Does not look at the handles, which may be very many. */
+static inline void arg_request_array(struct call *call, int count, const MPI_Request *array)
+{
+    if (arg_count(call, count, "count") > 0)
+        arg_pointer(call, array, "array_of_requests");
+}
 
 /* Accepts MPI_STATUS_IGNORE, which in some ABIs is not the null pointer. */
 static inline void arg_status(struct call *call, const MPI_Status *status)

@@ -1,0 +1,114 @@
+/* Generalized requests: operations that the program carries out, and MPI only waits for. */
+#include "api/arg_request.h"
+#include "api/error_code.h"
+
+struct generalized {
+    struct list link; /* among the unfinished */
+    struct request *request;
+    MPI_Grequest_query_function *query;
+    MPI_Grequest_free_function *release;
+    MPI_Grequest_cancel_function *cancel;
+    void *state;
+};
+
+/* MPI_Grequest_complete() must find a request even after MPI_Request_free(). */
+static struct list unfinished = {&unfinished, &unfinished};
+
+static void generalized_describe(const struct request *request, struct needs *needs)
+{
+    (void)request;
+    needs_arguments(needs, "a generalized request");
+    needs_unknown(needs);
+}
+
+static enum error generalized_cancel(struct request *request)
+{
+    const struct generalized *user = request->state;
+    if (!user->cancel)
+        return OK;
+    return error_from_callback(user->cancel(user->state, request->complete), "cancel_fn");
+}
+
+static enum error generalized_result(struct request *request)
+{
+    const struct generalized *user = request->state;
+    if (!user->query)
+        return OK;
+    MPI_Status status = {.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG};
+    int code = user->query(user->state, &status);
+    request->outcome = status_to_outcome(&status);
+    /* No rule keeps the program's tag from being negative. */
+    if (status.MPI_TAG != MPI_ANY_TAG)
+        request->outcome.tag = status.MPI_TAG;
+    return error_from_callback(code, "query_fn");
+}
+
+static enum error generalized_destroy(struct request *request)
+{
+    struct generalized *user = request->state;
+    int code = user->release ? user->release(user->state) : MPI_SUCCESS;
+    free(user);
+    return error_from_callback(code, "free_fn");
+}
+
+static const struct request_kind generalized_kind = {
+    .describe = generalized_describe,
+    .cancel = generalized_cancel,
+    .result = generalized_result,
+    .destroy = generalized_destroy,
+};
+
+int MPI_Grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn,
+                       MPI_Grequest_cancel_function *cancel_fn, void *extra_state,
+                       MPI_Request *request)
+{
+    struct call *call = CALL();
+    arg_pointer(call, request, "request");
+    if (call_ok(call)) {
+        struct generalized *user = memory_allocate(sizeof *user);
+        *user = (struct generalized){
+            .request = request_create(process_msg, &generalized_kind, NULL, user),
+            .query = query_fn,
+            .release = free_fn,
+            .cancel = cancel_fn,
+            .state = extra_state,
+        };
+        list_append(&unfinished, &user->link);
+        *request = request_hand_out(user->request);
+    }
+    return call_finish(call);
+}
+
+static struct request *arg_unfinished(struct call *call, MPI_Request handle)
+{
+    if (call_ok(call) && !request_of_handle(handle)) {
+        LIST_FOR_EACH (at, &unfinished) {
+            struct request *freed = CONTAINER_OF(at, struct generalized, link)->request;
+            if (freed->index == request_index(handle))
+                return freed;
+        }
+    }
+    struct request *request = arg_request(call, handle);
+    if (call_ok(call) && request->kind != &generalized_kind)
+        call_fail(call, ERR_REQUEST, "the request is not one from MPI_Grequest_start");
+    if (call_ok(call) && request->complete)
+        call_fail(call, ERR_REQUEST, "the request has been declared complete before");
+    return request;
+}
+
+int MPI_Grequest_complete(MPI_Request handle)
+{
+    struct call *call = CALL();
+    struct request *request = arg_unfinished(call, handle);
+    if (call_ok(call)) {
+        struct generalized *user = request->state;
+        list_remove(&user->link);
+        /* This call must run a freed request's free_fn, and return its error. */
+        bool was_freed = request->freed;
+        request->freed = false;
+        request_complete(request);
+        if (was_freed)
+            call->error = request_free(request);
+    }
+    return call_finish(call);
+}
