@@ -1,0 +1,295 @@
+/* Performance variables: the figures of msg/. All are continuous 64-bit numbers for the whole
+ * process. Those that accumulate start at zero in each handle, and can be reset and written. */
+#include "api/tool/tool.h"
+
+#include "base/memory.h"
+#include "msg/msg.h"
+#include "os/lock.h"
+
+#include <pthread.h>
+
+struct variable {
+    const char *name;
+    size_t offset; /* in struct msg_figures */
+    int class;
+    const char *description;
+};
+
+#define FIGURE(field, class) #field, offsetof(struct msg_figures, field), MPI_T_PVAR_CLASS_##class
+
+static const struct variable variables[] = {
+    {FIGURE(sent_messages, COUNTER), "messages sent"},
+    {FIGURE(sent_bytes, AGGREGATE), "bytes sent"},
+    {FIGURE(received_messages, COUNTER), "messages received"},
+    {FIGURE(posted_receives, LEVEL), "receives that wait for a message"},
+    {FIGURE(unexpected_messages, LEVEL), "messages that wait for a receive, in memory or on disk"},
+    {FIGURE(unexpected_bytes, LEVEL), "memory taken by messages that wait for a receive"},
+    {FIGURE(unexpected_peak_bytes, HIGHWATERMARK), "the most that unexpected_bytes has been"},
+    {FIGURE(budget_bytes, SIZE), "the limit on unexpected_bytes"},
+    {FIGURE(lent_bytes, LEVEL), "credit that senders hold"},
+    {FIGURE(backlogged_sends, LEVEL), "sends that wait for credit"},
+    {FIGURE(credit_stalls, COUNTER), "times that this rank ran out of credit"},
+    {FIGURE(held_back_ns, TIMER), "nanoseconds spent waiting for credit"},
+    {FIGURE(spill_bytes, LEVEL), "overflow on disk"},
+    {FIGURE(spill_peak_bytes, HIGHWATERMARK), "the most that spill_bytes has been"},
+};
+
+enum { VARIABLE_COUNT = COUNT_OF(variables) };
+
+/* What a handle stands for. A session is one without a variable. */
+struct view {
+    const struct view *session;
+    const struct variable *variable;
+    uint64_t zero; /* the figure that this handle reads as 0 */
+};
+
+/* A handle is an index into `views`, moved clear of MPI_T_PVAR_ALL_HANDLES. */
+enum { HANDLE_OFFSET = 16 };
+static struct table views;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+int performance_variable_count(void)
+{
+    return VARIABLE_COUNT;
+}
+
+static bool accumulates(const struct variable *variable)
+{
+    return variable->class == MPI_T_PVAR_CLASS_COUNTER ||
+           variable->class == MPI_T_PVAR_CLASS_AGGREGATE ||
+           variable->class == MPI_T_PVAR_CLASS_TIMER;
+}
+
+static uint32_t index_of(const void *handle)
+{
+    return (uint32_t)MIN((uintptr_t)handle - HANDLE_OFFSET, INDEX_INVALID);
+}
+
+static void *view_add(struct view view)
+{
+    return (void *)((uintptr_t)table_add(&views, memory_duplicate(&view, sizeof view)) +
+                    HANDLE_OFFSET);
+}
+
+static void view_remove(uint32_t index)
+{
+    free(table_get(&views, index));
+    table_remove(&views, index);
+}
+
+void performance_finish(void)
+{
+    pthread_mutex_lock(&mutex);
+    for (uint32_t index = 0; index < views.count; index++)
+        free(table_get(&views, index));
+    table_destroy(&views);
+    views = (struct table){0};
+    pthread_mutex_unlock(&mutex);
+}
+
+int MPI_T_pvar_get_num(int *count)
+{
+    return tool_answer(count, VARIABLE_COUNT);
+}
+
+int MPI_T_pvar_get_index(const char *name, int class, int *index)
+{
+    int code = tool_check_lookup(name, index);
+    if (code)
+        return code;
+    for (int i = 0; i < VARIABLE_COUNT; i++)
+        if (variables[i].class == class && strcmp(variables[i].name, name) == 0)
+            return tool_answer(index, i);
+    return MPI_T_ERR_INVALID_NAME;
+}
+
+int MPI_T_pvar_get_info(int index, char *name, int *name_length, int *verbosity, int *class,
+                        MPI_Datatype *datatype, MPI_T_enum *enumeration, char *description,
+                        int *description_length, int *bind, int *read_only, int *continuous,
+                        int *atomic)
+{
+    int code = tool_check_index(index, VARIABLE_COUNT);
+    if (code)
+        return code;
+    const struct variable *variable = &variables[index];
+    tool_give_string(name, name_length, variable->name);
+    tool_give_string(description, description_length, variable->description);
+    TOOL_GIVE(verbosity, MPI_T_VERBOSITY_USER_BASIC);
+    TOOL_GIVE(class, variable->class);
+    TOOL_GIVE(datatype, MPI_UNSIGNED_LONG_LONG);
+    TOOL_GIVE(enumeration, MPI_T_ENUM_NULL);
+    TOOL_GIVE(bind, MPI_T_BIND_NO_OBJECT);
+    TOOL_GIVE(read_only, !accumulates(variable));
+    TOOL_GIVE(continuous, true);
+    TOOL_GIVE(atomic, accumulates(variable));
+    return MPI_SUCCESS;
+}
+
+/* A call on a session, which holds the mutex from visit_begin() to visit_end(). */
+struct visit {
+    int code;
+    const struct view *session;
+    struct msg_figures figures; /* while MPI is not running, the last that were seen */
+};
+
+static struct visit visit_begin(MPI_T_pvar_session session)
+{
+    static struct msg_figures latest;
+
+    /* A callback may get here with the library's lock held, so that one always comes first. */
+    lock_acquire();
+    pthread_mutex_lock(&mutex);
+    if (process_msg)
+        msg_read_figures(process_msg, &latest);
+    lock_release();
+
+    struct visit visit = {MPI_SUCCESS, table_get(&views, index_of(session)), latest};
+    if (!tool_is_started())
+        visit.code = MPI_T_ERR_NOT_INITIALIZED;
+    else if (!visit.session || visit.session->variable)
+        visit.code = MPI_T_ERR_INVALID_SESSION;
+    return visit;
+}
+
+static int visit_end(const struct visit *visit)
+{
+    pthread_mutex_unlock(&mutex);
+    return visit->code;
+}
+
+/* Records `code` unless the condition holds or the visit has failed; returns whether all is well.
+ */
+static bool visit_require(struct visit *visit, bool condition, int code)
+{
+    if (!visit->code && !condition)
+        visit->code = code;
+    return !visit->code;
+}
+
+/* NULL once the visit has failed. */
+static struct view *visit_view(struct visit *visit, MPI_T_pvar_handle handle)
+{
+    struct view *view = table_get(&views, index_of(handle));
+    bool valid = view && view->session == visit->session;
+    return visit_require(visit, valid, MPI_T_ERR_INVALID_HANDLE) ? view : NULL;
+}
+
+static uint64_t visit_figure(const struct visit *visit, const struct variable *variable)
+{
+    return *(const uint64_t *)((const char *)&visit->figures + variable->offset);
+}
+
+int MPI_T_pvar_session_create(MPI_T_pvar_session *session)
+{
+    if (!tool_is_started())
+        return MPI_T_ERR_NOT_INITIALIZED;
+    if (!session)
+        return MPI_T_ERR_INVALID;
+    pthread_mutex_lock(&mutex);
+    *session = view_add((struct view){0});
+    pthread_mutex_unlock(&mutex);
+    return MPI_SUCCESS;
+}
+
+int MPI_T_pvar_session_free(MPI_T_pvar_session *session)
+{
+    struct visit visit = visit_begin(session ? *session : MPI_T_PVAR_SESSION_NULL);
+    if (visit.code)
+        return visit_end(&visit);
+    for (uint32_t index = 0; index < views.count; index++) {
+        const struct view *view = table_get(&views, index);
+        if (view && view->session == visit.session)
+            view_remove(index);
+    }
+    view_remove(index_of(*session));
+    *session = MPI_T_PVAR_SESSION_NULL;
+    return visit_end(&visit);
+}
+
+int MPI_T_pvar_handle_alloc(MPI_T_pvar_session session, int index, void *object,
+                            MPI_T_pvar_handle *handle, int *count)
+{
+    (void)object;
+    struct visit visit = visit_begin(session);
+    visit_require(&visit, index >= 0 && index < VARIABLE_COUNT, MPI_T_ERR_INVALID_INDEX);
+    if (visit_require(&visit, handle && count, MPI_T_ERR_INVALID)) {
+        const struct variable *variable = &variables[index];
+        uint64_t zero = accumulates(variable) ? visit_figure(&visit, variable) : 0;
+        *handle = view_add((struct view){visit.session, variable, zero});
+        *count = 1;
+    }
+    return visit_end(&visit);
+}
+
+int MPI_T_pvar_handle_free(MPI_T_pvar_session session, MPI_T_pvar_handle *handle)
+{
+    struct visit visit = visit_begin(session);
+    if (visit_require(&visit, handle, MPI_T_ERR_INVALID) && visit_view(&visit, *handle)) {
+        view_remove(index_of(*handle));
+        *handle = MPI_T_PVAR_HANDLE_NULL;
+    }
+    return visit_end(&visit);
+}
+
+/* MPI_T_PVAR_ALL_HANDLES passes over continuous variables; naming one is an error. */
+static int start_or_stop(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
+{
+    struct visit visit = visit_begin(session);
+    if (handle != MPI_T_PVAR_ALL_HANDLES && visit_view(&visit, handle))
+        visit.code = MPI_T_ERR_PVAR_NO_STARTSTOP;
+    return visit_end(&visit);
+}
+
+int MPI_T_pvar_start(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
+{
+    return start_or_stop(session, handle);
+}
+
+int MPI_T_pvar_stop(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
+{
+    return start_or_stop(session, handle);
+}
+
+/* Reads into `old`, then sets to `new`; either may be NULL, but not both. */
+static int exchange(MPI_T_pvar_session session, MPI_T_pvar_handle handle, unsigned long long *old,
+                    const unsigned long long *new)
+{
+    struct visit visit = visit_begin(session);
+    struct view *view = visit_view(&visit, handle);
+    if (visit_require(&visit, old || new, MPI_T_ERR_INVALID) &&
+        visit_require(&visit, !new || accumulates(view->variable), MPI_T_ERR_PVAR_NO_WRITE)) {
+        uint64_t figure = visit_figure(&visit, view->variable);
+        TOOL_GIVE(old, figure - view->zero);
+        if (new)
+            view->zero = figure - *new;
+    }
+    return visit_end(&visit);
+}
+
+int MPI_T_pvar_read(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void *value)
+{
+    return exchange(session, handle, value, NULL);
+}
+
+int MPI_T_pvar_write(MPI_T_pvar_session session, MPI_T_pvar_handle handle, const void *value)
+{
+    return exchange(session, handle, NULL, value);
+}
+
+int MPI_T_pvar_readreset(MPI_T_pvar_session session, MPI_T_pvar_handle handle, void *value)
+{
+    return exchange(session, handle, value, value ? &(unsigned long long){0} : NULL);
+}
+
+int MPI_T_pvar_reset(MPI_T_pvar_session session, MPI_T_pvar_handle handle)
+{
+    if (handle != MPI_T_PVAR_ALL_HANDLES)
+        return exchange(session, handle, NULL, &(unsigned long long){0});
+    struct visit visit = visit_begin(session);
+    for (uint32_t index = 0; !visit.code && index < views.count; index++) {
+        struct view *view = table_get(&views, index);
+        if (view && view->session == visit.session && accumulates(view->variable))
+            view->zero = visit_figure(&visit, view->variable);
+    }
+    return visit_end(&visit);
+}
