@@ -91,7 +91,7 @@ char *datatype_allocate(const struct datatype *type, size_t count, void **alloca
 static ALWAYS_INLINE struct buffer buffer_of(const void *array, size_t count, struct datatype *type)
 {
     size_t bytes = count * type->size;
-    if (LIKELY(type->dense) || count == 0 || (count == 1 && !type->layout.node))
+    if (LIKELY(type->dense) || bytes == 0 || (count == 1 && !type->layout.node))
         return buffer_of_bytes(address_add(array, type->true_lb), bytes);
     return (struct buffer){.base = (char *)array, .bytes = bytes, .type = type};
 }

@@ -33,7 +33,7 @@ struct layout_node {
     struct layout_entry *entries; /* of a list, with one more whose start ends the stream */
     struct layout_node **nodes;   /* beside the entries; NULL if all are runs */
 
-    size_t mark; /* zero, but while layout_encode() runs */
+    size_t mark; /* zero, but while datatype_encode() runs */
 };
 
 struct layout layout_hold(struct layout layout);
@@ -51,7 +51,7 @@ struct layout_list {
 void layout_list_add(struct layout_list *list, struct layout item);
 struct layout layout_list_finish(struct layout_list *list);
 
-/* The part of a node that holds byte `offset` of its stream. */
+/* The part of a node that holds byte `offset` of its stream; its count, at the very end. */
 size_t layout_find(const struct layout_node *node, size_t offset);
 
 /* A node's `index`th part, borrowed, and where it starts in the stream. */
