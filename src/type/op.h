@@ -7,6 +7,7 @@
 struct op {
     uint32_t index;
     bool commutative;
+    bool freed; /* by the program, though a pending reduction may hold it still */
     size_t references;
 
     /* For a user's operation: trampolines from api/, and what they need. */
