@@ -14,6 +14,7 @@ struct settings {
     const char *spill_folder; /* NULL: choose one on a real disk */
     size_t spill_limit_bytes; /* SIZE_MAX: until the disk is full */
     bool cross_memory;
+    bool direct_windows;
     bool strict;
     enum deadlock_action on_deadlock;
     int64_t suspect_after_ns;
@@ -47,7 +48,7 @@ struct setting {
     bool may_be_unlimited;
 };
 
-enum { SETTING_COUNT = 14 };
+enum { SETTING_COUNT = 15 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* NULL if no setting has that variable. */
