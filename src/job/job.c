@@ -20,7 +20,7 @@ static const struct launcher *launcher_find(void)
 {
     if (getenv("PMI_FD"))
         return &launcher_pmi;
-    return &launcher_none;
+    return getenv("PMIX_NAMESPACE") ? &launcher_pmix : &launcher_none;
 }
 
 /* Several tasks that cannot reach each other would each run as rank 0 of 1, and overwrite each

@@ -1,0 +1,153 @@
+/* PMIx, as served by `srun --mpi=pmix`, prterun and Open MPI's mpiexec. The library is loaded only
+ * here, because it brings a dozen others with it. */
+#include "base/memory.h"
+#include "job/launcher.h"
+
+#include <dlfcn.h>
+#include <pmix.h>
+#include <stdio.h>
+
+static struct {
+    __typeof__(PMIx_Init) *init;
+    __typeof__(PMIx_Finalize) *finalize;
+    __typeof__(PMIx_Abort) *abort;
+    __typeof__(PMIx_Put) *put;
+    __typeof__(PMIx_Commit) *commit;
+    __typeof__(PMIx_Fence) *fence;
+    __typeof__(PMIx_Get) *get;
+    __typeof__(PMIx_Error_string) *error_string;
+} pmix;
+
+static pmix_proc_t self;
+
+static void *function_find(void *library, const char *name)
+{
+    void *function = dlsym(library, name);
+    if (!function)
+        fatal("the PMIx library lacks %s", name);
+    return function;
+}
+
+static enum error library_load(void)
+{
+    /* Global, since the plug-ins of older versions count on finding its symbols. */
+    void *library = dlopen("libpmix.so.2", RTLD_NOW | RTLD_GLOBAL);
+    if (!library)
+        return error_set(ERR_OTHER,
+                         "the launcher speaks PMIx, but %s. Install PMIx (Debian: libpmix2) or add "
+                         "its folder to LD_LIBRARY_PATH; under Slurm, --mpi=pmi2 needs neither",
+                         dlerror());
+    pmix.init = function_find(library, "PMIx_Init");
+    pmix.finalize = function_find(library, "PMIx_Finalize");
+    pmix.abort = function_find(library, "PMIx_Abort");
+    pmix.put = function_find(library, "PMIx_Put");
+    pmix.commit = function_find(library, "PMIx_Commit");
+    pmix.fence = function_find(library, "PMIx_Fence");
+    pmix.get = function_find(library, "PMIx_Get");
+    pmix.error_string = function_find(library, "PMIx_Error_string");
+    return OK;
+}
+
+static void check(pmix_status_t status, const char *doing)
+{
+    if (status != PMIX_SUCCESS)
+        fatal("the launcher failed %s: PMIx says %s", doing, pmix.error_string(status));
+}
+
+static pmix_status_t value_get(pmix_rank_t rank, const char *key, pmix_value_t **value)
+{
+    pmix_proc_t owner = self;
+    owner.rank = rank;
+    return pmix.get(&owner, key, NULL, 0, value);
+}
+
+/* 0 if the launcher does not say. */
+static int number_get(pmix_rank_t rank, const char *key)
+{
+    pmix_value_t *value;
+    if (value_get(rank, key, &value) != PMIX_SUCCESS)
+        return 0;
+    int number = (int)value->data.uint32;
+    free(value);
+    return number;
+}
+
+static enum error pmix_join(void)
+{
+    enum error error = library_load();
+    if (error)
+        return error;
+    pmix_status_t status = pmix.init(&self, NULL, 0);
+    if (status != PMIX_SUCCESS)
+        return error_set(ERR_OTHER, "cannot reach the launcher's PMIx server: %s",
+                         pmix.error_string(status));
+    unsetenv("PMIX_NAMESPACE"); /* programs that this rank starts are not this rank */
+    job.rank = (int)self.rank;
+    job.size = number_get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);
+    job.appnum = number_get(self.rank, PMIX_APPNUM);
+    snprintf(job.name, sizeof job.name, "%.*s", (int)sizeof job.name - 1, self.nspace);
+    if (job.rank < 0 || job.rank >= job.size)
+        return error_set(ERR_OTHER, "PMIx gives rank %d in a job of %d", job.rank, job.size);
+    return OK;
+}
+
+struct key {
+    pmix_key_t chars;
+};
+
+static struct key key_for(const char *name)
+{
+    struct key key;
+    snprintf(key.chars, sizeof key.chars, "weir.%s", name);
+    return key;
+}
+
+static void pmix_put(const char *key, const void *value, size_t bytes)
+{
+    pmix_value_t object = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *)value, bytes}};
+    if (bytes > 0)
+        check(pmix.put(PMIX_GLOBAL, key_for(key).chars, &object), "to take a value");
+}
+
+/* Values are collected, since a get does not look past what an earlier fence left in its cache. */
+static void pmix_fence(void)
+{
+    pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, .data.flag = true}};
+    check(pmix.commit(), "to take this rank's values");
+    check(pmix.fence(NULL, 0, &collect, 1), "to gather the ranks");
+}
+
+static void pmix_get(int process, const char *key, void *value, size_t bytes)
+{
+    if (bytes == 0)
+        return;
+    pmix_value_t *object;
+    check(value_get((pmix_rank_t)process, key_for(key).chars, &object), "to find a rank's value");
+    if (object->type != PMIX_BYTE_OBJECT || object->data.bo.size != bytes)
+        fatal("rank %d's \"%s\" is not of the expected form; do all ranks run the same Weir?",
+              process, key);
+    memcpy(value, object->data.bo.bytes, bytes);
+    free(object->data.bo.bytes);
+    free(object);
+}
+
+/* Without the fence, a host whose ranks have all left no longer serves the others. */
+static void pmix_leave(void)
+{
+    check(pmix.fence(NULL, 0, NULL, 0), "to gather the ranks");
+    pmix.finalize(NULL, 0);
+}
+
+static void pmix_abort(int status)
+{
+    pmix.abort(status, "weir: the job was ended by one of its ranks", NULL, 0);
+}
+
+const struct launcher launcher_pmix = {
+    .join = pmix_join,
+    .put = pmix_put,
+    .fence = pmix_fence,
+    .get = pmix_get,
+    .leave = pmix_leave,
+    .abort = pmix_abort,
+};
