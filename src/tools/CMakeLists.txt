@@ -1,0 +1,47 @@
+# The commands. Each finds the rest of Weir from its own place, so the tree can be moved.
+
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET hwloc)
+set(bin ${PROJECT_BINARY_DIR}/bin)
+file(MAKE_DIRECTORY ${bin})
+
+function(add_other_names program)
+    foreach(name IN LISTS ARGN)
+        file(CREATE_LINK ${program} ${bin}/${name} SYMBOLIC)
+    endforeach()
+endfunction()
+
+# All but the main functions, so that tests and fuzzers can link the parts.
+file(GLOB parts CONFIGURE_DEPENDS common/*.c mpiexec/*.c)
+list(FILTER parts EXCLUDE REGEX "/main\\.c$")
+add_library(tools STATIC ${parts})
+target_link_libraries(tools PUBLIC core PkgConfig::HWLOC)
+target_link_options(tools INTERFACE LINKER:--as-needed)
+
+add_executable(mpiexec mpiexec/main.c)
+target_link_libraries(mpiexec PRIVATE tools)
+add_other_names(mpiexec mpirun)
+
+file(GLOB weir_sources CONFIGURE_DEPENDS weir/*.c)
+add_executable(weir ${weir_sources})
+target_link_libraries(weir PRIVATE tools)
+
+add_executable(mpicc mpicc/main.c)
+target_link_libraries(mpicc PRIVATE tools)
+add_other_names(mpicc mpicxx mpic++ mpifort mpif90 mpif77 mpicc_abi mpicxx_abi)
+
+# What drop-in launch shows the dynamic loader: the MPI libraries, and nothing else in lib/.
+set(drop_in ${PROJECT_BINARY_DIR}/lib/weir)
+add_library(weir-audit MODULE audit/audit.c)
+set_target_properties(weir-audit PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${drop_in})
+target_include_directories(weir-audit PRIVATE ${PROJECT_SOURCE_DIR}/src)
+file(MAKE_DIRECTORY ${drop_in})
+file(CREATE_LINK ../libmpi.so.12 ${drop_in}/libmpi.so.12 SYMBOLIC)
+file(CREATE_LINK ../libmpi.so.12 ${drop_in}/libmpich.so.12 SYMBOLIC)
+if(standard IN_LIST WEIR_ABIS)
+    file(CREATE_LINK ../libmpi_abi.so.1 ${drop_in}/libmpi_abi.so.1 SYMBOLIC)
+endif()
+
+file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/man ${PROJECT_SOURCE_DIR}/man/*.1)
+foreach(page IN LISTS pages)
+    configure_file(${PROJECT_SOURCE_DIR}/man/${page} ${PROJECT_BINARY_DIR}/share/man/man1/${page} @ONLY)
+endforeach()

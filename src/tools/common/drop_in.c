@@ -1,0 +1,78 @@
+#include "tools/common/drop_in.h"
+
+#include "base/memory.h"
+#include "tools/common/library_names.h"
+#include "tools/common/linkage.h"
+#include "tools/common/tool.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+char *executable_search(const char *name, const char *search, const char *base)
+{
+    for (const char *folder = search; folder;) {
+        int length = (int)strcspn(folder, ":");
+        bool from_base = base && *folder != '/';
+        char *path = string_format("%s%s%.*s%s%s", from_base ? base : "", from_base ? "/" : "",
+                                   length, folder, length > 0 ? "/" : "./", name);
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+            return path;
+        free(path);
+        folder = folder[length] ? folder + length + 1 : NULL;
+    }
+    return NULL;
+}
+
+static char *locate(const char *name, const char *search, const char *base)
+{
+    if (*name == '/')
+        return executable_search(name + 1, "/", NULL) ? string_duplicate(name) : NULL;
+    char *path = strchr(name, '/') ? NULL : executable_search(name, search, base);
+    if (!path)
+        path = executable_search(name, ".", base);
+    if (!path && base) {
+        char *here = get_current_dir_name();
+        path = executable_search(name, ".", here);
+        free(here);
+    }
+    return path;
+}
+
+struct executable executable_find(const char *name, const char *search, const char *base)
+{
+    char *path = locate(name, search ? search : "/usr/bin:/bin", base);
+    if (!path && access(name, F_OK) == 0)
+        tool_fail(STATUS_CANNOT_RUN, "cannot run %s: it is not an executable file", name);
+    if (!path)
+        tool_fail(STATUS_NOT_FOUND, "cannot find the program %s%s", name,
+                  strchr(name, '/') ? "" : ", in PATH or in the working folder");
+    struct linkage linkage = linkage_read(path);
+    if (linkage.names_open_mpi)
+        tool_fail(STATUS_CANNOT_RUN, "%s " OPEN_MPI_REMEDY, name);
+    return (struct executable){path, .needs_audit = !linkage.names_weir || linkage.has_rpath};
+}
+
+static void list_prepend(const char *variable, const char *item)
+{
+    const char *old = getenv(variable);
+    size_t length = strlen(item);
+    if (old && strncmp(old, item, length) == 0 && (old[length] == ':' || !old[length]))
+        return;
+    char *list = old && *old ? string_format("%s:%s", item, old) : string_duplicate(item);
+    setenv(variable, list, 1);
+    free(list);
+}
+
+void executable_run(const struct executable *executable, char *const *arguments)
+{
+    char *folder = string_format("%s/lib/weir", tool_home());
+    list_prepend("LD_LIBRARY_PATH", folder);
+    if (executable->needs_audit)
+        list_prepend("LD_AUDIT", string_format("%s/weir-audit.so", folder));
+    execvp(executable->path, arguments);
+    if (errno == ENOENT)
+        tool_fail(STATUS_NOT_FOUND, "cannot run %s: its interpreter is missing", arguments[0]);
+    tool_fail(STATUS_CANNOT_RUN, "cannot run %s: %m", arguments[0]);
+}

@@ -1,0 +1,27 @@
+/* Lists of hosts, as people type them. The parsers are pure, and add to what is there. */
+#ifndef TOOLS_MPIEXEC_HOSTS_H
+#define TOOLS_MPIEXEC_HOSTS_H
+
+#include "base/error.h"
+
+struct host {
+    char *name; /* safe to hand to another command: no blanks or quotes, and no leading dash */
+    int slots;  /* 0 if unsaid */
+};
+
+/* All zeros is an empty list. A name may come more than once. */
+struct hosts {
+    struct host *items;
+    size_t count;
+};
+
+void hosts_add(struct hosts *hosts, const char *name, size_t length, int slots);
+void hosts_destroy(struct hosts *hosts);
+
+/* "a,b:4" */
+enum error hosts_parse_list(struct hosts *hosts, const char *list);
+
+/* Lines of "a", "a:4", "a 4" or "a slots=4", with comments, blank lines and any line ending. */
+enum error hosts_parse_file(struct hosts *hosts, const char *contents, size_t bytes);
+
+#endif

@@ -1,0 +1,327 @@
+#include "tools/mpiexec/keeper.h"
+
+#include "base/memory.h"
+#include "os/clock.h"
+#include "tools/mpiexec/binding.h"
+#include "tools/mpiexec/children.h"
+#include "tools/mpiexec/output.h"
+#include "tools/mpiexec/rank.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define SIGNAL_ORDER SIGRTMIN /* carries the signal for the ranks, and ORDER_ENDING */
+#define SIGNAL_ORPHANED (SIGRTMIN + 1)
+
+/* What ranks leave running may still be finishing their work, as `tee` does. */
+#define LEFTOVER_PATIENCE_NS SECOND_NS
+
+enum { ORDER_ENDING = 0x100 };
+
+struct rank {
+    volatile pid_t pid; /* 0 unless a signal can safely be sent there */
+    int pmi;
+    struct stream out, err;
+    size_t line_bytes;
+    char *line;
+};
+
+static struct keeper self;
+static struct rank ranks[KEEPER_RANK_LIMIT];
+static int started_count, running_count;
+static volatile sig_atomic_t ending_signal;
+
+ssize_t note_send(int socket, enum note_kind kind, int rank, int value, const char *line, int flags)
+{
+    struct note note = {kind, rank, value, ""};
+    snprintf(note.line, sizeof note.line, "%s", line);
+    return send(socket, &note, offsetof(struct note, line) + strlen(note.line) + 1,
+                flags | MSG_NOSIGNAL);
+}
+
+ssize_t note_receive(int socket, struct note *note)
+{
+    /* A peer that closed with notes unread gives one ECONNRESET, ahead of those that it sent. */
+    ssize_t got = recv(socket, note, sizeof *note, MSG_DONTWAIT);
+    return got < 0 && errno == ECONNRESET ? recv(socket, note, sizeof *note, MSG_DONTWAIT) : got;
+}
+
+int milliseconds_until(int64_t due_ns)
+{
+    int64_t wait = (due_ns - clock_now_ns()) / MILLISECOND_NS + 1;
+    return due_ns == INT64_MAX ? -1 : (int)MIN(MAX(wait, 0), INT_MAX);
+}
+
+static void tell(enum note_kind kind, const struct rank *rank, int value, const char *line)
+{
+    note_send(self.socket, kind, self.first_rank + (int)(rank - ranks), value, line, 0);
+}
+
+static void on_order(int signal, siginfo_t *info, void *context)
+{
+    (void)context;
+    if (signal == SIGNAL_ORPHANED) {
+        children_end();
+        _exit(STATUS_FAILURE);
+    }
+    int saved = errno;
+    int order = info->si_value.sival_int;
+    if (order & ORDER_ENDING)
+        ending_signal = order & ~ORDER_ENDING;
+    for (const struct rank *rank = ranks; rank < ranks + self.rank_count; rank++) {
+        if (rank->pid > 0)
+            kill(rank->pid, order & ~ORDER_ENDING);
+        if (rank->pid > 0 && order & ORDER_ENDING)
+            kill(rank->pid, SIGCONT);
+    }
+    errno = saved;
+}
+
+static void orders_mask(int how)
+{
+    sigset_t orders;
+    sigemptyset(&orders);
+    sigaddset(&orders, SIGNAL_ORDER);
+    sigaddset(&orders, SIGNAL_ORPHANED);
+    sigprocmask(how, &orders, NULL);
+}
+
+void keeper_signal(const struct keeper *keeper, int signal, bool ending)
+{
+    if (keeper->socket >= 0)
+        sigqueue(keeper->pid, SIGNAL_ORDER,
+                 (union sigval){.sival_int = signal | (ending ? ORDER_ENDING : 0)});
+}
+
+/* Ranks stay in mpiexec's process group, so the terminal works for them as for any program. */
+static _Noreturn void rank_run(const struct plan *plan, int number, int pmi, int out, int err)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != self.pid)
+        _exit(STATUS_FAILURE);
+    binding_apply(number);
+    dup2(out, STDOUT_FILENO);
+    dup2(err, STDERR_FILENO);
+    if (number != plan->input_rank) {
+        close(STDIN_FILENO);
+        open("/dev/null", O_RDONLY);
+    }
+    /* The lowest free number, since shells cannot name high ones. */
+    close(self.socket);
+    variable_set_number("PMI_FD", dup(pmi));
+    variable_set_number("PMI_RANK", number);
+    variable_set_number("MPI_LOCALRANKID", number);
+    rank_become(plan, &plan->programs[plan_appnum(plan, number)]);
+}
+
+static bool rank_start(struct rank *rank, const struct plan *plan, const sigset_t *mask)
+{
+    int number = self.first_rank + (int)(rank - ranks);
+    int pmi[2], out[2], err[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pmi) || pipe2(out, O_CLOEXEC) ||
+        pipe2(err, O_CLOEXEC))
+        return false;
+    pid_t pid = fork();
+    if (pid < 0)
+        return false;
+    if (pid == 0) {
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        rank_run(plan, number, pmi[1], out[1], err[1]);
+    }
+    close(pmi[1]);
+    close(out[1]);
+    close(err[1]);
+    fcntl(out[0], F_SETFL, O_NONBLOCK);
+    fcntl(err[0], F_SETFL, O_NONBLOCK);
+    *rank = (struct rank){
+        .pid = pid,
+        .pmi = pmi[0],
+        .out = {.from = out[0], .to = STDOUT_FILENO, .rank = number},
+        .err = {.from = err[0], .to = STDERR_FILENO, .rank = number},
+        .line = memory_allocate(PMI_LINE_BYTES),
+    };
+    return true;
+}
+
+/* A line that is too long goes on in pieces, which the supervisor refuses. */
+static void rank_pass_lines(struct rank *rank)
+{
+    char chars[PMI_LINE_BYTES];
+    ssize_t got = rank->pmi < 0 ? -1 : recv(rank->pmi, chars, sizeof chars, MSG_DONTWAIT);
+    if (got == 0 || (got < 0 && rank->pmi >= 0 && errno != EAGAIN)) {
+        close(rank->pmi);
+        rank->pmi = -1;
+    }
+    for (ssize_t at = 0; at < got; at++) {
+        rank->line[rank->line_bytes++] = chars[at];
+        if (chars[at] == '\n' || rank->line_bytes == PMI_LINE_BYTES - 1) {
+            rank->line[rank->line_bytes] = '\0';
+            rank->line_bytes = 0;
+            tell(NOTE_LINE, rank, 0, rank->line);
+        }
+    }
+}
+
+static void replies_pass(void)
+{
+    struct note note;
+    ssize_t got;
+    while ((got = note_receive(self.socket, &note)) > 0)
+        for (int at = 0; at < started_count; at++)
+            if (note.rank == EVERY_RANK || note.rank == self.first_rank + at)
+                send(ranks[at].pmi, note.line, strlen(note.line), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (got == 0)
+        raise(SIGNAL_ORPHANED);
+}
+
+static void output_check(void)
+{
+    static bool told;
+    if (output_error() && !told)
+        tell(NOTE_OUTPUT_FAILED, ranks, output_error(), "");
+    told = output_error() != 0;
+}
+
+/* False once no child is left. */
+static bool children_reap(void)
+{
+    for (;;) {
+        siginfo_t info = {0};
+        if (waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
+            return false;
+        if (info.si_pid == 0)
+            return true;
+        struct rank *rank = NULL;
+        for (int at = 0; at < started_count; at++)
+            if (ranks[at].pid == info.si_pid)
+                rank = &ranks[at];
+        if (rank)
+            rank->pid = 0; /* before the number can go to another process */
+        int status = 0;
+        waitpid(info.si_pid, &status, 0);
+        if (!rank)
+            continue;
+        running_count--;
+        rank_pass_lines(rank);
+        stream_drain(&rank->out);
+        stream_drain(&rank->err);
+        tell(NOTE_EXIT, rank, status, "");
+    }
+}
+
+static int64_t stream_attend(struct stream *stream, const struct pollfd *event, int64_t due_ns)
+{
+    if (event->revents)
+        stream_forward(stream);
+    else if (stream->held_bytes > 0 && stream->due_ns <= clock_now_ns())
+        stream_release_held(stream);
+    return stream->held_bytes > 0 ? MIN(due_ns, stream->due_ns) : due_ns;
+}
+
+/* Waits until `due_ns` at most, handles what came, and returns when held output is next due. */
+static int64_t serve(int exits, int64_t due_ns)
+{
+    struct pollfd events[2 + FILES_PER_RANK * KEEPER_RANK_LIMIT] = {{self.socket, POLLIN, 0},
+                                                                    {exits, POLLIN, 0}};
+    nfds_t count = 2;
+    for (const struct rank *rank = ranks; rank < ranks + started_count; rank++) {
+        events[count++] = (struct pollfd){rank->pmi, POLLIN, 0};
+        events[count++] = (struct pollfd){rank->out.from, POLLIN, 0};
+        events[count++] = (struct pollfd){rank->err.from, POLLIN, 0};
+    }
+    poll(events, count, milliseconds_until(due_ns));
+
+    struct signalfd_siginfo ignored;
+    if (events[0].revents)
+        replies_pass();
+    while (events[1].revents && read(exits, &ignored, sizeof ignored) > 0)
+        continue;
+    due_ns = INT64_MAX;
+    for (int at = 0; at < started_count; at++) {
+        const struct pollfd *own = &events[2 + FILES_PER_RANK * at];
+        if (own[0].revents)
+            rank_pass_lines(&ranks[at]);
+        due_ns = stream_attend(&ranks[at].out, &own[1], due_ns);
+        due_ns = stream_attend(&ranks[at].err, &own[2], due_ns);
+    }
+    output_check();
+    return due_ns;
+}
+
+static void leftovers_end(int exits, const struct plan *plan)
+{
+    int64_t due_ns = clock_now_ns() + (ending_signal ? plan->kill_after_ns : LEFTOVER_PATIENCE_NS);
+    if (ending_signal)
+        children_signal(ending_signal);
+    while (children_reap() && ending_signal != SIGKILL && clock_now_ns() < due_ns)
+        serve(exits, due_ns);
+    children_end();
+}
+
+static _Noreturn void keeper_run(const struct plan *plan, const sigset_t *mask)
+{
+    sigset_t child_exits;
+    sigemptyset(&child_exits);
+    sigaddset(&child_exits, SIGCHLD);
+    int exits = signalfd(-1, &child_exits, SFD_NONBLOCK | SFD_CLOEXEC);
+    for (; started_count < self.rank_count; started_count++) {
+        if (exits < 0 || !rank_start(&ranks[started_count], plan, mask)) {
+            tell(NOTE_START_FAILED, &ranks[started_count], errno, "");
+            break;
+        }
+    }
+    running_count = started_count;
+
+    struct sigaction action = {.sa_sigaction = on_order, .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigfillset(&action.sa_mask);
+    sigaction(SIGNAL_ORDER, &action, NULL);
+    sigaction(SIGNAL_ORPHANED, &action, NULL);
+    orders_mask(SIG_UNBLOCK);
+
+    bool has_children = true;
+    for (int64_t due_ns = INT64_MAX; running_count > 0; has_children = children_reap())
+        due_ns = serve(exits, due_ns);
+    if (has_children)
+        leftovers_end(exits, plan);
+    for (int at = 0; at < started_count; at++) {
+        stream_drain(&ranks[at].out);
+        stream_drain(&ranks[at].err);
+    }
+    output_check();
+    _exit(0);
+}
+
+bool keeper_start(struct keeper *keepers, int index, const struct plan *plan, const sigset_t *mask)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    orders_mask(SIG_BLOCK); /* until the keeper can obey them */
+    pid_t pid = fork();
+    if (pid < 0)
+        return false;
+    keepers[index].pid = pid;
+    keepers[index].socket = ends[0];
+    if (pid > 0)
+        return close(ends[1]) == 0;
+
+    self = keepers[index];
+    self.pid = getpid();
+    self.socket = ends[1];
+    for (int at = 0; at <= index; at++)
+        close(keepers[at].socket);
+    /* Under its own name, so that `killall -9 mpiexec` leaves it to clean up. If mpiexec is gone
+     * already, the closed socket tells. */
+    prctl(PR_SET_NAME, "weir-keeper");
+    prctl(PR_SET_PDEATHSIG, SIGNAL_ORPHANED);
+    children_adopt();
+    keeper_run(plan, mask);
+}

@@ -1,0 +1,181 @@
+#include "tools/mpiexec/output.h"
+
+#include "base/memory.h"
+#include "os/clock.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { NOBODY = -1, READ_BYTES = 64 * KIB, LINE_LIMIT_BYTES = MIB };
+
+/* One of mpiexec's own files. The lock's holder writes `speaker`. */
+struct sink {
+    pthread_mutex_t lock;
+    int speaker; /* the rank whose line is unfinished there */
+};
+
+static struct sink *sinks[STDERR_FILENO + 1];
+static int64_t patience_ns[STDERR_FILENO + 1];
+static int errors[STDERR_FILENO + 1];
+static const char *label;
+
+/* Lines are gathered here, so that labels cost no write of their own. */
+static char batch[READ_BYTES];
+static size_t batch_bytes;
+
+static struct sink *sink_create(void)
+{
+    struct sink *sink =
+        mmap(NULL, sizeof *sink, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (sink == MAP_FAILED)
+        tool_fail(STATUS_FAILURE, "cannot map memory: %m");
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&sink->lock, &attributes);
+    sink->speaker = NOBODY;
+    return sink;
+}
+
+void output_start(const struct plan *plan)
+{
+    struct stat out, err;
+    bool same_file = fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
+                     out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+    sinks[STDOUT_FILENO] = sink_create();
+    sinks[STDERR_FILENO] = same_file ? sinks[STDOUT_FILENO] : sink_create();
+    /* Somebody at a terminal may be waiting for a prompt. Elsewhere, whole lines matter more. */
+    for (int to = STDOUT_FILENO; to <= STDERR_FILENO; to++)
+        patience_ns[to] = isatty(to) ? 200 * MILLISECOND_NS : 2 * SECOND_NS;
+    label = plan->label;
+}
+
+int output_error(void)
+{
+    return errors[STDOUT_FILENO] ? errors[STDOUT_FILENO] : errors[STDERR_FILENO];
+}
+
+static void batch_write(int to)
+{
+    for (size_t done = 0; done < batch_bytes && !errors[to];) {
+        ssize_t written = write(to, batch + done, batch_bytes - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = to, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            errors[to] = errno;
+    }
+    batch_bytes = 0;
+}
+
+static void batch_add(int to, const char *chars, size_t bytes)
+{
+    while (bytes > 0) {
+        if (batch_bytes == sizeof batch)
+            batch_write(to);
+        size_t piece = MIN(bytes, sizeof batch - batch_bytes);
+        memcpy(batch + batch_bytes, chars, piece);
+        batch_bytes += piece;
+        chars += piece;
+        bytes -= piece;
+    }
+}
+
+static char *label_for(int rank)
+{
+    struct text text = {0};
+    const char *rest = label;
+    for (const char *mark; (mark = strstr(rest, "%r")); rest = mark + 2)
+        text_add(&text, "%.*s%d", (int)(mark - rest), rest, rank);
+    text_add(&text, "%s", rest);
+    return text.chars;
+}
+
+/* Sends the first `bytes` that the stream holds. */
+static void stream_send(struct stream *stream, size_t bytes)
+{
+    struct sink *sink = sinks[stream->to];
+    char *prefix = label ? label_for(stream->rank) : NULL;
+    if (pthread_mutex_lock(&sink->lock) == EOWNERDEAD)
+        pthread_mutex_consistent(&sink->lock);
+    if (sink->speaker != NOBODY && sink->speaker != stream->rank)
+        batch_add(stream->to, "\n", 1);
+    for (const char *at = stream->held, *end = at + bytes; at < end;) {
+        const char *newline = prefix ? memchr(at, '\n', (size_t)(end - at)) : NULL;
+        const char *next = newline ? newline + 1 : end;
+        if (prefix && sink->speaker != stream->rank)
+            batch_add(stream->to, prefix, strlen(prefix));
+        batch_add(stream->to, at, (size_t)(next - at));
+        sink->speaker = next[-1] == '\n' ? NOBODY : stream->rank;
+        at = next;
+    }
+    batch_write(stream->to);
+    pthread_mutex_unlock(&sink->lock);
+    free(prefix);
+
+    stream->held_bytes -= bytes;
+    memmove(stream->held, stream->held + bytes, stream->held_bytes);
+}
+
+void output_finish_line(void)
+{
+    if (sinks[STDERR_FILENO]->speaker != NOBODY)
+        batch_add(STDERR_FILENO, "\n", 1);
+    batch_write(STDERR_FILENO);
+}
+
+void stream_release_held(struct stream *stream)
+{
+    if (stream->held_bytes > 0)
+        stream_send(stream, stream->held_bytes);
+}
+
+static size_t stream_read(struct stream *stream)
+{
+    static char chars[READ_BYTES];
+    ssize_t got = stream->from < 0 ? -1 : read(stream->from, chars, sizeof chars);
+    if (got == 0) {
+        close(stream->from);
+        stream->from = -1;
+        stream_release_held(stream);
+    }
+    if (got <= 0)
+        return 0;
+
+    size_t bytes = (size_t)got;
+    size_t before = stream->held_bytes;
+    stream->held = memory_resize(stream->held, before + bytes, 1);
+    memcpy(stream->held + before, chars, bytes);
+    stream->held_bytes += bytes;
+    const char *newline = memrchr(chars, '\n', bytes);
+    if (newline)
+        stream_send(stream, before + (size_t)(newline - chars) + 1);
+    else if (stream->held_bytes > LINE_LIMIT_BYTES)
+        stream_release_held(stream);
+    if (newline || before == 0)
+        stream->due_ns = clock_now_ns() + patience_ns[stream->to];
+    return bytes;
+}
+
+bool stream_forward(struct stream *stream)
+{
+    return stream_read(stream) > 0;
+}
+
+/* Only as much as is there now: a rank's child may go on writing for ever. */
+void stream_drain(struct stream *stream)
+{
+    int waiting = 0;
+    if (stream->from >= 0)
+        ioctl(stream->from, FIONREAD, &waiting);
+    for (size_t got = 1; waiting > 0 && got > 0; waiting -= (int)got)
+        got = stream_read(stream);
+    stream_release_held(stream);
+}

@@ -1,0 +1,83 @@
+/* What mpiexec's command line asks for. Parsing it is pure: it reads no file and no variable. */
+#ifndef TOOLS_MPIEXEC_PLAN_H
+#define TOOLS_MPIEXEC_PLAN_H
+
+#include "base/text.h"
+#include "tools/common/drop_in.h"
+#include "tools/common/tool.h"
+#include "tools/mpiexec/hosts.h"
+
+/* In the order of BIND_LEVEL_NAMES. */
+enum bind_level {
+    BIND_AUTO,
+    BIND_NONE,
+    BIND_THREAD,
+    BIND_CORE,
+    BIND_L2,
+    BIND_L3,
+    BIND_NUMA,
+    BIND_PACKAGE
+};
+#define BIND_LEVEL_NAMES "auto|none|hwthread|core|l2cache|l3cache|numa|socket"
+
+/* In the order of STARTER_NAMES. */
+enum starter { STARTER_AUTO, STARTER_SRUN, STARTER_HYDRA, STARTER_PRTERUN };
+#define STARTER_NAMES "auto|srun|hydra|prterun"
+
+enum { INPUT_NONE = -1 };
+
+struct variable {
+    char *name;
+    char *value; /* NULL: as mpiexec has it */
+};
+
+struct variables {
+    struct variable *items;
+    size_t count;
+};
+
+struct program {
+    int rank_count; /* 0 until main() has worked out the default */
+    struct command command;
+    const char *folder, *search_path;
+    struct variables variables;
+    struct hosts hosts;
+    const char *host_file;
+    struct executable executable; /* once rank_prepare() has found it */
+};
+
+struct plan {
+    struct program *programs;
+    int program_count;
+    int rank_count;             /* of all programs; main() fills it in */
+    struct variables variables; /* for every program; settings are always here */
+    const char *label;          /* goes before each line, with %r for the rank */
+    int input_rank;
+    int64_t timeout_ns, kill_after_ns;
+
+    enum bind_level bind_level;
+    int bind_width; /* how many of those each rank gets; 0 if unsaid */
+    bool reports_bindings;
+
+    int ranks_per_host;
+    enum starter starter;
+    const char *remote_kind, *remote_command, *interface; /* for the launcher that takes over */
+
+    struct text ignored; /* the flags that mean nothing here */
+    bool wants_help, wants_version;
+};
+
+/* `words` are the arguments, up to a NULL, and must outlive the plan. Destroy it even on failure.
+ */
+enum error plan_parse(struct plan *plan, char *const *words);
+void plan_destroy(struct plan *plan);
+
+void plan_print_help(void);
+
+/* Which program `rank` runs. */
+int plan_appnum(const struct plan *plan, int rank);
+
+/* What the program will see in the variable, or NULL. */
+const char *plan_variable(const struct plan *plan, const struct program *program, const char *name);
+
+#endif

@@ -1,0 +1,336 @@
+#include "tools/mpiexec/supervisor.h"
+
+#include "base/memory.h"
+#include "os/clock.h"
+#include "tools/mpiexec/children.h"
+#include "tools/mpiexec/keeper.h"
+#include "tools/mpiexec/output.h"
+#include "tools/mpiexec/pmi_server.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* When ranks exit by themselves, the others are often about to, and may be printing the reason. */
+#define LAST_WORDS_NS (250 * MILLISECOND_NS)
+/* Between SIGTERM and SIGKILL, when the job has failed. */
+#define TERM_PATIENCE_NS SECOND_NS
+/* Tools such as timeout(1) send one signal twice, which must not count as insisting. */
+#define REPEAT_NS (500 * MILLISECOND_NS)
+
+enum { SPARE_FILES = 16, NOBODY = -1, CAUSE_BYTES = 512 };
+
+/* Each phase gives way to the next at `due_ns`. */
+enum phase { PHASE_RUNNING, PHASE_LAST_WORDS, PHASE_ASKED, PHASE_KILLED, PHASE_ABANDONED };
+
+static const struct plan *plan;
+static struct pmi_server server;
+static struct keeper *keepers;
+static int keeper_count, ranks_per_keeper;
+
+static enum phase phase;
+static int64_t due_ns = INT64_MAX;
+static int64_t interrupted_ns; /* when a signal or the timeout ended the job; 0 if neither did */
+static int terminal_signal;    /* the key that did, if any */
+static bool lost_keeper;
+static int departed_rank = NOBODY; /* one that has exited, so that no barrier can complete */
+
+static bool decided;
+static int status;
+static char cause[CAUSE_BYTES];
+
+PRINTF_LIKE(2, 3) static void decide(int new_status, const char *format, ...)
+{
+    if (decided)
+        return;
+    decided = true;
+    status = new_status;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    text_make_printable(cause);
+}
+
+static void ranks_signal(int signal, bool ending)
+{
+    for (int at = 0; at < keeper_count; at++)
+        keeper_signal(&keepers[at], signal, ending);
+}
+
+static bool phase_enter(enum phase next, int64_t length_ns)
+{
+    if (phase >= next)
+        return false;
+    phase = next;
+    due_ns = clock_now_ns() + length_ns;
+    return true;
+}
+
+static void job_end(void)
+{
+    if (phase_enter(PHASE_ASKED, MIN(TERM_PATIENCE_NS, plan->kill_after_ns)))
+        ranks_signal(SIGTERM, true);
+}
+
+static void phase_expire(void)
+{
+    if (phase == PHASE_RUNNING) {
+        decide(STATUS_TIMEOUT, "the job was ended at its timeout of %g s",
+               (double)plan->timeout_ns / SECOND_NS);
+        interrupted_ns = clock_now_ns();
+        phase_enter(PHASE_ASKED, plan->kill_after_ns);
+        ranks_signal(SIGTERM, true);
+    } else if (phase == PHASE_LAST_WORDS) {
+        job_end();
+    } else if (phase == PHASE_ASKED) {
+        phase_enter(PHASE_KILLED, TERM_PATIENCE_NS);
+        ranks_signal(SIGKILL, true);
+    } else if (interrupted_ns) {
+        phase = PHASE_ABANDONED;
+    } else {
+        due_ns = INT64_MAX; /* only output is left, and its reader may take its time */
+    }
+}
+
+static void on_signal(const struct signalfd_siginfo *info)
+{
+    int signal = (int)info->ssi_signo;
+    if (signal == SIGUSR1 || signal == SIGUSR2) {
+        ranks_signal(signal, false);
+    } else if (phase_enter(PHASE_ASKED, plan->kill_after_ns)) {
+        /* The terminal's keys have signalled the ranks already. */
+        if (info->ssi_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT))
+            terminal_signal = signal;
+        else
+            ranks_signal(signal, true);
+        interrupted_ns = clock_now_ns();
+    } else if (clock_now_ns() - interrupted_ns > REPEAT_NS) {
+        interrupted_ns = clock_now_ns();
+        phase_expire();
+    }
+}
+
+static const char *signal_hint(int signal)
+{
+    if (signal == SIGKILL && phase < PHASE_KILLED)
+        return "; if nobody sent it, the host may have run out of memory";
+    return "";
+}
+
+static void on_exit_of(int rank, int wait_status)
+{
+    const char *name = plan->programs[plan_appnum(plan, rank)].command.words[0];
+    int code = WEXITSTATUS(wait_status);
+    enum stage stage = server.stages[rank];
+    departed_rank = rank;
+    if (WIFSIGNALED(wait_status)) {
+        int signal = WTERMSIG(wait_status);
+        const char *abbreviation = sigabbrev_np(signal);
+        decide(STATUS_SIGNAL + signal, "rank %d (%s) was killed by signal %d (SIG%s, %s)%s%s", rank,
+               name, signal, abbreviation ? abbreviation : "RT", strsignal(signal),
+               WCOREDUMP(wait_status) ? " and dumped core" : "", signal_hint(signal));
+        if (stage != STAGE_FINALIZED)
+            job_end();
+    } else if (stage == STAGE_JOINED || stage == STAGE_IN_BARRIER) {
+        decide(code ? code : STATUS_FAILURE,
+               "rank %d (%s) exited with status %d without calling MPI_Finalize", rank, name, code);
+        phase_enter(PHASE_LAST_WORDS, LAST_WORDS_NS);
+    } else if (code != 0) {
+        decide(code, "rank %d (%s) exited with status %d", rank, name, code);
+        /* After MPI_Finalize nobody depends on it, and the others may be writing results. */
+        if (stage != STAGE_FINALIZED)
+            phase_enter(PHASE_LAST_WORDS, LAST_WORDS_NS);
+    }
+}
+
+static void reply_send(int rank, const char *line)
+{
+    int first = rank == EVERY_RANK ? 0 : rank / ranks_per_keeper;
+    int last = rank == EVERY_RANK ? keeper_count - 1 : first;
+    for (int at = first; at <= last; at++) {
+        if (note_send(keepers[at].socket, NOTE_LINE, rank, 0, line, MSG_DONTWAIT) < 0 &&
+            errno == EAGAIN) {
+            decide(STATUS_FAILURE, "a rank sends PMI requests without waiting for their answers");
+            job_end();
+        }
+    }
+}
+
+static void on_line(int rank, char *line)
+{
+    struct pmi_answer answer;
+    pmi_server_answer(&server, rank, line, &answer);
+    if (answer.kind == ANSWER_RANK || answer.kind == ANSWER_EVERYBODY) {
+        reply_send(answer.kind == ANSWER_RANK ? rank : EVERY_RANK, answer.line);
+    } else if (answer.kind == ANSWER_ABORT) {
+        decide(answer.status, "rank %d ended the job with status %d", rank, answer.status);
+        job_end();
+    } else if (answer.kind == ANSWER_REFUSE) {
+        decide(STATUS_FAILURE, "rank %d sent a request that mpiexec does not serve: %.60s", rank,
+               line);
+        job_end();
+    }
+}
+
+static void on_note(struct note *note)
+{
+    switch (note->kind) {
+    case NOTE_LINE:
+        on_line(note->rank, note->line);
+        break;
+    case NOTE_EXIT:
+        on_exit_of(note->rank, note->value);
+        break;
+    case NOTE_START_FAILED:
+        decide(STATUS_FAILURE, "cannot start rank %d: %s; see `ulimit -u` and `ulimit -n`",
+               note->rank, strerror(note->value));
+        job_end();
+        break;
+    case NOTE_OUTPUT_FAILED:
+        decide(note->value == EPIPE ? STATUS_SIGNAL + SIGPIPE : STATUS_FAILURE,
+               "the job was ended, since its output cannot be written: %s", strerror(note->value));
+        job_end();
+        break;
+    }
+    if (server.barrier_count > 0 && departed_rank != NOBODY) {
+        decide(STATUS_FAILURE, "rank %d exited without calling MPI_Init, where others wait for it",
+               departed_rank);
+        phase_enter(PHASE_LAST_WORDS, LAST_WORDS_NS);
+    }
+}
+
+/* False once the keeper has ended. */
+static bool keeper_attend(struct keeper *keeper)
+{
+    struct note note;
+    ssize_t got = note_receive(keeper->socket, &note);
+    if (got > 0)
+        on_note(&note);
+    if (got != 0)
+        return true;
+    close(keeper->socket);
+    keeper->socket = -1;
+    int wait_status = 0;
+    waitpid(keeper->pid, &wait_status, 0);
+    if (wait_status != 0) {
+        lost_keeper = true;
+        decide(STATUS_FAILURE, "the parent process of ranks %d-%d was killed", keeper->first_rank,
+               keeper->first_rank + keeper->rank_count - 1);
+        job_end();
+    }
+    return false;
+}
+
+/* Signals that were ignored on entry, as under nohup, stay ignored. */
+static int signals_catch(sigset_t *original)
+{
+    static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    sigset_t caught;
+    sigemptyset(&caught);
+    for (size_t at = 0; at < COUNT_OF(forwarded); at++) {
+        struct sigaction action;
+        if (sigaction(forwarded[at], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&caught, forwarded[at]);
+    }
+    sigset_t blocked = caught;
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &blocked, original);
+    signal(SIGCHLD, SIG_DFL);
+    int signals = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (signals < 0)
+        tool_fail(STATUS_FAILURE, "cannot catch signals: %m");
+    return signals;
+}
+
+/* Returns how many keepers the job needs. */
+static int keepers_plan(void)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    for (;;) {
+        int free_files = (int)MIN(files.rlim_cur, MIB) - SPARE_FILES;
+        ranks_per_keeper = MIN(MAX(free_files / FILES_PER_RANK, 1), KEEPER_RANK_LIMIT);
+        int needed = (plan->rank_count - 1) / ranks_per_keeper + 1;
+        if (needed <= MAX(free_files, 1))
+            return needed;
+        if (files.rlim_cur == files.rlim_max)
+            tool_fail(STATUS_FAILURE,
+                      "a limit of %d open files is too low for %d ranks; raise it "
+                      "with `ulimit -n`",
+                      free_files + SPARE_FILES, plan->rank_count);
+        files.rlim_cur = MIN(2 * files.rlim_cur, files.rlim_max);
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+}
+
+static void keepers_start(const sigset_t *mask)
+{
+    int needed = keepers_plan();
+    keepers = memory_zeroed((size_t)needed, sizeof *keepers);
+    for (; keeper_count < needed; keeper_count++) {
+        struct keeper *keeper = &keepers[keeper_count];
+        keeper->first_rank = keeper_count * ranks_per_keeper;
+        keeper->rank_count = MIN(ranks_per_keeper, plan->rank_count - keeper->first_rank);
+        if (!keeper_start(keepers, keeper_count, plan, mask)) {
+            on_note(&(struct note){NOTE_START_FAILED, keeper->first_rank, errno, ""});
+            break;
+        }
+    }
+}
+
+static void supervise(int signals)
+{
+    struct pollfd *events = memory_zeroed((size_t)keeper_count + 1, sizeof *events);
+    for (int running = keeper_count; running > 0 && phase != PHASE_ABANDONED;) {
+        events[0] = (struct pollfd){signals, POLLIN, 0};
+        for (int at = 0; at < keeper_count; at++)
+            events[at + 1] = (struct pollfd){keepers[at].socket, POLLIN, 0};
+        poll(events, (nfds_t)keeper_count + 1, milliseconds_until(due_ns));
+
+        struct signalfd_siginfo info;
+        if (events[0].revents && read(signals, &info, sizeof info) > 0)
+            on_signal(&info);
+        for (int at = 0; at < keeper_count; at++)
+            if (events[at + 1].revents && !keeper_attend(&keepers[at]))
+                running--;
+        if (clock_now_ns() >= due_ns)
+            phase_expire();
+    }
+    free(events);
+}
+
+int supervisor_run(const struct plan *to_run)
+{
+    plan = to_run;
+    if (plan->timeout_ns > 0)
+        due_ns = clock_now_ns() + plan->timeout_ns;
+    sigset_t original;
+    int signals = signals_catch(&original);
+    pmi_server_start(&server, plan, getpid());
+    output_start(plan);
+    children_adopt();
+    keepers_start(&original);
+    supervise(signals);
+    if (lost_keeper || phase == PHASE_ABANDONED)
+        children_end();
+
+    /* Standard error may be the very file that nobody reads. */
+    struct pollfd room = {STDERR_FILENO, POLLOUT, 0};
+    if (decided && poll(&room, 1, interrupted_ns ? 0 : -1) > 0) {
+        output_finish_line();
+        notice("%s", cause);
+    }
+    /* A shell stops its script after Ctrl-C only if the command died of it. */
+    if (terminal_signal == SIGINT && status == STATUS_SIGNAL + SIGINT) {
+        sigprocmask(SIG_SETMASK, &original, NULL);
+        raise(SIGINT);
+    }
+    return phase == PHASE_ABANDONED && !decided ? STATUS_FAILURE : status;
+}

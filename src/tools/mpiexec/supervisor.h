@@ -1,0 +1,13 @@
+/* Runs a job on this host, and decides when and how it ends. The first cause is the one reported,
+ * after all of the ranks' output. The job's name is mpiexec's process number. */
+#ifndef TOOLS_MPIEXEC_SUPERVISOR_H
+#define TOOLS_MPIEXEC_SUPERVISOR_H
+
+#include "tools/mpiexec/plan.h"
+
+enum { HOST_RANK_LIMIT = 8192 };
+
+/* Returns mpiexec's exit status, once no process of the job is left. */
+int supervisor_run(const struct plan *plan);
+
+#endif

@@ -1,0 +1,9 @@
+/* The subcommands of `weir`, one in each file. main.c lists them, and answers --help for them.
+ * Each gets the command line from its own name on, and returns the exit status. */
+#ifndef TOOLS_WEIR_COMMANDS_H
+#define TOOLS_WEIR_COMMANDS_H
+
+int exec_main(int count, char **words);
+int info_main(int count, char **words);
+
+#endif

@@ -1,0 +1,67 @@
+/* `weir`: chooses a subcommand. */
+#include "tools/common/tool.h"
+#include "tools/weir/commands.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct subcommand {
+    const char *name;
+    int (*run)(int count, char **words);
+    const char *arguments, *summary;
+    const char *details; /* for its own --help */
+} subcommands[] = {
+    {"exec", exec_main, "PROGRAM [ARGUMENT]...", "run a program on Weir under another launcher",
+     "PROGRAM may have been built for MPICH or for the MPI 5 standard ABI. For example:\n"
+     "  srun --mpi=pmi2 weir exec ./program\n"},
+    {"info", info_main, "", "list the settings and their values",
+     "Set them as environment variables, or as flags of mpiexec.\n"},
+};
+
+static void print_help(FILE *to)
+{
+    fprintf(to, "Usage: weir COMMAND [ARGUMENT]...\n\n");
+    for (size_t at = 0; at < COUNT_OF(subcommands); at++)
+        fprintf(to, "  %-6s %s\n", subcommands[at].name, subcommands[at].summary);
+    fprintf(to, "\n`weir COMMAND --help` says more, and `weir --version` gives the version.\n");
+}
+
+static bool asks_help(const char *word)
+{
+    return word && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0);
+}
+
+static bool asks_version(const char *word)
+{
+    return word && strcmp(word, "--version") == 0;
+}
+
+static const struct subcommand *subcommand_find(const char *name)
+{
+    for (size_t at = 0; at < COUNT_OF(subcommands); at++)
+        if (strcmp(name, subcommands[at].name) == 0)
+            return &subcommands[at];
+    tool_fail(STATUS_USAGE, "there is no command \"%s\"; `weir --help` lists them", name);
+}
+
+int main(int count, char **words)
+{
+    if (count < 2) {
+        print_help(stderr);
+        return STATUS_USAGE;
+    }
+    if (asks_help(words[1]) || strcmp(words[1], "help") == 0) {
+        print_help(stdout);
+        return 0;
+    }
+    if (asks_version(words[1]) || asks_version(words[2])) {
+        tool_print_version();
+        return 0;
+    }
+    const struct subcommand *command = subcommand_find(words[1]);
+    if (!asks_help(words[2]))
+        return command->run(count - 1, words + 1);
+    printf("Usage: weir %s %s\nTo %s.\n\n%s", command->name, command->arguments, command->summary,
+           command->details);
+    return 0;
+}
