@@ -32,6 +32,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 
 include(cmake/library.cmake)
+add_subdirectory(src/fortran)
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/tools/CMakeLists.txt)
     add_subdirectory(src/tools)
 endif()

@@ -32,6 +32,21 @@ function(write_public_header abi output)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
 endfunction()
 
+# A shared library of the objects, in which every MPI function also has its profiling name.
+function(add_library_with_twins name soversion objects)
+    set(script ${PROJECT_SOURCE_DIR}/cmake/write-twins.sh)
+    set(twins ${CMAKE_CURRENT_BINARY_DIR}/${name}_twins.ld)
+    add_custom_command(
+        OUTPUT ${twins}
+        COMMAND ${script} ${twins} ${CMAKE_NM} $<TARGET_OBJECTS:${objects}>
+        DEPENDS ${script} ${objects} $<TARGET_OBJECTS:${objects}>
+        COMMAND_EXPAND_LISTS VERBATIM)
+    add_library(${name} SHARED ${twins})
+    target_link_libraries(${name} PRIVATE ${objects} ${twins})
+    set_target_properties(${name} PROPERTIES SOVERSION ${soversion} INSTALL_RPATH $ORIGIN
+                                             BUILD_WITH_INSTALL_RPATH ON)
+endfunction()
+
 function(add_mpi_library name abi soversion header_folder)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${src}/api/*.c)
     file(GLOB own_sources CONFIGURE_DEPENDS ${src}/api/abi/${abi}/*.c)
@@ -39,19 +54,10 @@ function(add_mpi_library name abi soversion header_folder)
     add_library(api_${abi} OBJECT ${sources} ${own_sources})
     target_include_directories(api_${abi} PRIVATE ${src} ${src}/api/abi/${abi})
 
-    set(twins ${PROJECT_BINARY_DIR}/${name}_twins.ld)
-    add_custom_command(
-        OUTPUT ${twins}
-        COMMAND ${PROJECT_SOURCE_DIR}/cmake/write-twins.sh ${twins} ${CMAKE_NM}
-                $<TARGET_OBJECTS:api_${abi}>
-        DEPENDS api_${abi} $<TARGET_OBJECTS:api_${abi}> ${PROJECT_SOURCE_DIR}/cmake/write-twins.sh
-        COMMAND_EXPAND_LISTS VERBATIM)
-
-    add_library(${name} SHARED ${twins})
-    target_link_libraries(${name} PRIVATE api_${abi} core_objects ${twins})
+    add_library_with_twins(${name} ${soversion} api_${abi})
+    target_link_libraries(${name} PRIVATE core_objects)
     # The library's own calls stay inside it, so a profiling tool sees only the program's.
     target_link_options(${name} PRIVATE LINKER:-Bsymbolic-functions)
-    set_target_properties(${name} PROPERTIES SOVERSION ${soversion})
 
     write_public_header(${abi} ${PROJECT_BINARY_DIR}/${header_folder}/mpi.h)
     target_include_directories(${name} INTERFACE ${PROJECT_BINARY_DIR}/${header_folder})

@@ -1,0 +1,31 @@
+# libmpifort, mpif.h and the module mpi. The library is all C; gfortran only compiles the module.
+
+find_program(GFORTRAN gfortran)
+find_program(PYTHON python3)
+if(NOT GFORTRAN OR NOT PYTHON)
+    message(NOTICE "Building without Fortran, which needs gfortran and python3.")
+    return()
+endif()
+
+set(include ${PROJECT_BINARY_DIR}/include)
+set(inputs ${include}/mpi.h ${CMAKE_CURRENT_SOURCE_DIR}/adapters.h)
+set(outputs ${include}/mpif.h mpi.f90 bindings.c)
+add_custom_command(
+    OUTPUT ${outputs}
+    COMMAND ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/generate.py ${inputs} ${outputs}
+    DEPENDS generate.py ${inputs})
+add_custom_command(
+    OUTPUT ${include}/mpi.mod
+    COMMAND ${GFORTRAN} -fsyntax-only -ffree-line-length-none -J ${include} mpi.f90
+    COMMAND ${CMAKE_COMMAND} -E touch ${include}/mpi.mod
+    DEPENDS mpi.f90)
+
+# The bindings only pass arguments on, so optimising them further would just slow the build.
+add_library(fortran_objects OBJECT adapters.c arguments.c callbacks.c bindings.c ${include}/mpi.mod)
+target_include_directories(fortran_objects PRIVATE ${PROJECT_SOURCE_DIR}/src ${include})
+target_compile_options(fortran_objects PRIVATE -O1)
+set_target_properties(fortran_objects PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+
+# The version is not MPICH's 12: programs built with its mpif.h or mpi_f08 keep their own library.
+add_library_with_twins(mpifort 0 fortran_objects)
+target_link_libraries(mpifort PRIVATE mpi)

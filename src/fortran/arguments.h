@@ -1,0 +1,33 @@
+/* Fortran's arguments as C wants them. libmpifort sits on libmpi.so.12 as a program would, where
+ * handles and statuses have the same bits in both languages, and it follows gfortran's conventions:
+ * lower-case names with an underscore, and 1 for .TRUE. */
+#ifndef FORTRAN_ARGUMENTS_H
+#define FORTRAN_ARGUMENTS_H
+
+#include <mpi.h>
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+enum { LONGEST_RESULT_BYTES = MPI_MAX_LIBRARY_VERSION_STRING };
+
+/* These turn MPI_IN_PLACE and the like, which in Fortran are variables, into C's. */
+void *buffer_to_c(void *buffer);
+MPI_Status *status_to_c(MPI_Fint *status);
+int *weights_to_c(int *weights);
+
+/* Fortran counts requests from 1. MPI_UNDEFINED, as an index or as the count, is left alone. */
+void indexes_to_fortran(int *indexes, int count);
+
+/* A terminated copy without the trailing blanks, with `room` bytes more. The caller frees it. */
+char *string_to_c(const char *chars, size_t length, bool trim_front, size_t room);
+
+/* Cuts the string to `length`, or pads it with blanks. */
+void string_to_fortran(const char *string, char *chars, size_t length);
+
+/* Zeroed. Ends the job if there is no memory. */
+void *fortran_allocate(size_t bytes);
+
+#endif
