@@ -12,9 +12,6 @@ typedef void fortran_delete_function(int *object, int *keyval, void *value, void
                                      int *ierror);
 
 typedef void fortran_errhandler_function(int *object, int *code);
-typedef void fortran_query_function(MPI_Aint *state, MPI_Status *status, int *ierror);
-typedef void fortran_free_function(MPI_Aint *state, int *ierror);
-typedef void fortran_cancel_function(MPI_Aint *state, int *complete, int *ierror);
 typedef void fortran_conversion_function(void *user_buffer, MPI_Datatype *datatype, int *count,
                                          void *file_buffer, MPI_Offset *position, MPI_Aint *state,
                                          int *ierror);
@@ -77,8 +74,9 @@ int fortran_Attr_get(MPI_Comm comm, int keyval, int *attribute_val, int *flag);
 /* Callbacks take every argument by reference, and return their error in the last. */
 int fortran_File_create_errhandler(fortran_errhandler_function *file_errhandler_fn,
                                    MPI_Errhandler *errhandler);
-int fortran_Grequest_start(fortran_query_function *query_fn, fortran_free_function *free_fn,
-                           fortran_cancel_function *cancel_fn, MPI_Aint *extra_state,
+int fortran_Grequest_start(MPI_Grequest_query_function *query_fn,
+                           MPI_Grequest_free_function *free_fn,
+                           MPI_Grequest_cancel_function *cancel_fn, MPI_Aint *extra_state,
                            MPI_Request *request);
 int fortran_Register_datarep(const char *datarep, fortran_conversion_function *read_conversion_fn,
                              fortran_conversion_function *write_conversion_fn,

@@ -95,39 +95,6 @@ static void file_error_proxy(MPI_File file, int code, void *function)
     ((fortran_errhandler_function *)function)(&handle, &code);
 }
 
-/* The state stays the program's own variable, as callbacks written for other MPIs expect. */
-struct request_callbacks {
-    fortran_query_function *query;
-    fortran_free_function *free;
-    fortran_cancel_function *cancel;
-    MPI_Aint *state;
-};
-
-static int query_proxy(void *state, MPI_Status *status)
-{
-    const struct request_callbacks *callbacks = state;
-    int code = MPI_SUCCESS;
-    callbacks->query(callbacks->state, status, &code);
-    return code;
-}
-
-static int free_proxy(void *state)
-{
-    struct request_callbacks *callbacks = state;
-    int code = MPI_SUCCESS;
-    callbacks->free(callbacks->state, &code);
-    free(callbacks);
-    return code;
-}
-
-static int cancel_proxy(void *state, int complete)
-{
-    const struct request_callbacks *callbacks = state;
-    int code = MPI_SUCCESS;
-    callbacks->cancel(callbacks->state, &complete, &code);
-    return code;
-}
-
 struct datarep_callbacks {
     fortran_conversion_function *read, *write;
     fortran_extent_function *extent;
@@ -243,15 +210,15 @@ int fortran_File_create_errhandler(fortran_errhandler_function *file_errhandler_
     return MPIX_File_create_errhandler_x(file_error_proxy, NULL, file_errhandler_fn, errhandler);
 }
 
-int fortran_Grequest_start(fortran_query_function *query_fn, fortran_free_function *free_fn,
-                           fortran_cancel_function *cancel_fn, MPI_Aint *extra_state,
+/* The state stays the program's own variable, as callbacks written for other MPIs expect. */
+int fortran_Grequest_start(MPI_Grequest_query_function *query_fn,
+                           MPI_Grequest_free_function *free_fn,
+                           MPI_Grequest_cancel_function *cancel_fn, MPI_Aint *extra_state,
                            MPI_Request *request)
 {
-    struct request_callbacks *state = fortran_allocate(sizeof *state);
-    *state = (struct request_callbacks){query_fn, free_fn, cancel_fn, extra_state};
-    int code = MPI_Grequest_start(query_proxy, free_proxy, cancel_proxy, state, request);
-    if (code != MPI_SUCCESS)
-        free(state);
+    int code = MPI_Grequest_start(query_fn, free_fn, cancel_fn, extra_state, request);
+    if (code == MPI_SUCCESS)
+        MPII_Grequest_set_lang_f77(*request);
     return code;
 }
 

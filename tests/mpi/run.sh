@@ -3,6 +3,7 @@
 # Runs an MPI test as the first comment of its source asks:
 #     ranks: 1 2 5    once with each count, and with the last again under a tiny budget
 #     env: A=B C=D    variables for every run
+#     variant: A=B    one more run with the last count and these variables; may be repeated
 #     timeout: 120    seconds for each run, in place of 60
 set -u
 mpiexec=$1
@@ -22,7 +23,7 @@ if ((${#rank_counts[@]} == 0)); then
 fi
 
 run() {
-    local command=(env "${@:2}" "${variables[@]}" "$mpiexec" -n "$1" "$program")
+    local command=(env "${variables[@]}" "${@:2}" "$mpiexec" -n "$1" "$program")
     echo "${command[*]}"
     timeout --kill-after=5 "${seconds:-60}" "${command[@]}" </dev/null || exit
 }
@@ -30,4 +31,6 @@ run() {
 for ranks in "${rank_counts[@]}"; do
     run "$ranks"
 done
-run "${rank_counts[-1]}" WEIR_BUDGET=64k
+while read -ra variant; do
+    run "${rank_counts[-1]}" "${variant[@]}"
+done < <(echo WEIR_BUDGET=64k && directive variant)

@@ -6,6 +6,8 @@
 #include "base/common.h"
 #include "mpi.h"
 
+#include "api/abi/mpich/bindings.h"
+
 /* For the symbols that MPICH exports but our mpi.h does not declare. */
 #define EXPORTED __attribute__((visibility("default")))
 

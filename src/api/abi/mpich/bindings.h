@@ -31,10 +31,30 @@ typedef int binding_delete_proxy(binding_function *function, int object, int key
                                  enum binding_flavour flavour, void *value, void *state);
 void MPII_Keyval_set_proxy(int keyval, binding_copy_proxy *copy, binding_delete_proxy *discard);
 
-/* An error handler that carries state. `release`, if given, gets the state when the handler goes.
- */
-int MPIX_File_create_errhandler_x(void (*function)(MPI_File, int, void *), void (*release)(void *),
+/* The request's callbacks then take their arguments by reference, and return errors in the last. */
+void MPII_Grequest_set_lang_f77(MPI_Request request);
+
+/* How MPICH 4's C++ library has its operations and error handlers called. */
+typedef void binding_op_proxy(const void *in, void *inout, int count, MPI_Datatype type,
+                              binding_function *function);
+typedef void binding_error_proxy(int kind, void *object, int *code, binding_function *function);
+void MPII_Op_set_cxx(MPI_Op op, binding_op_proxy *proxy);
+void MPII_Errhandler_set_cxx(MPI_Errhandler handler, binding_error_proxy *proxy);
+
+/* MPICH 5's way: callbacks that carry state. `release`, if given, gets it when the object goes. */
+typedef void binding_release(void *state);
+int MPIX_Op_create_x(void (*function)(void *, void *, MPI_Count, MPI_Datatype, void *),
+                     binding_release *release, int commute, void *state, MPI_Op *op);
+int MPIX_Comm_create_errhandler_x(void (*function)(MPI_Comm, int, void *), binding_release *release,
                                   void *state, MPI_Errhandler *handle);
+int MPIX_Win_create_errhandler_x(void (*function)(MPI_Win, int, void *), binding_release *release,
+                                 void *state, MPI_Errhandler *handle);
+int MPIX_File_create_errhandler_x(void (*function)(MPI_File, int, void *), binding_release *release,
+                                  void *state, MPI_Errhandler *handle);
+int MPIX_Session_create_errhandler_x(void (*function)(MPI_Session, int, void *),
+                                     binding_release *release, void *state, MPI_Errhandler *handle);
+
+extern MPI_Fint MPIR_fortran_true, MPIR_fortran_false;
 
 #pragma GCC visibility pop
 
