@@ -1,4 +1,5 @@
-/* Generalized requests: operations that the program carries out, and MPI only waits for. */
+#include "api/grequest.h"
+
 #include "api/arg_request.h"
 #include "api/error_code.h"
 
@@ -51,7 +52,7 @@ static enum error generalized_destroy(struct request *request)
     return error_from_callback(code, "free_fn");
 }
 
-static const struct request_kind generalized_kind = {
+const struct request_kind generalized_kind = {
     .describe = generalized_describe,
     .cancel = generalized_cancel,
     .result = generalized_result,
@@ -96,19 +97,25 @@ static struct request *arg_unfinished(struct call *call, MPI_Request handle)
     return request;
 }
 
+/* MPI says in which call free_fn runs, and that the call returns its error. The engine would put
+ * it off, for a freed request or for one whose on_complete() is due. */
+static enum error generalized_complete(struct request *request)
+{
+    struct generalized *user = request->state;
+    list_remove(&user->link);
+    if (request->on_complete)
+        request->on_complete(request);
+    bool was_freed = request->freed;
+    request->freed = false;
+    request_complete(request);
+    return was_freed ? request_free(request) : OK;
+}
+
 int MPI_Grequest_complete(MPI_Request handle)
 {
     struct call *call = CALL();
     struct request *request = arg_unfinished(call, handle);
-    if (call_ok(call)) {
-        struct generalized *user = request->state;
-        list_remove(&user->link);
-        /* This call must run a freed request's free_fn, and return its error. */
-        bool was_freed = request->freed;
-        request->freed = false;
-        request_complete(request);
-        if (was_freed)
-            call->error = request_free(request);
-    }
+    if (call_ok(call))
+        call->error = generalized_complete(request);
     return call_finish(call);
 }

@@ -1,5 +1,6 @@
 /* Starting, cancelling and freeing requests. */
 #include "api/arg_request.h"
+#include "api/grequest.h"
 
 static struct request *arg_request_at(struct call *call, const MPI_Request *handle)
 {
@@ -53,7 +54,10 @@ int MPI_Cancel(MPI_Request *handle)
     struct request *request = arg_request_at(call, handle);
     if (call_ok(call) && request->inactive)
         call_fail(call, ERR_REQUEST, "the request is inactive, so there is nothing to cancel");
-    if (call_ok(call))
+    /* The program's cancel_fn hears even of a request that is complete. */
+    if (call_ok(call) && request->kind == &generalized_kind)
+        call->error = generalized_kind.cancel(request);
+    else if (call_ok(call))
         call->error = request_cancel(request);
     return call_finish(call);
 }

@@ -371,14 +371,12 @@ static enum error receiver_start(struct request *request)
     if (channel->greeting)
         return OK;
     channel_clear_pieces(channel);
-    /* The last piece may complete a request that has been freed, which takes the channel along. */
-    int count = channel->plan.piece_count;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < channel->plan.piece_count; i++) {
         struct envelope from = piece_envelope(&channel->pieces[i]);
         struct buffer data = piece_buffer(&channel->pieces[i]);
         piece_follow(&channel->pieces[i], msg_start_receive(&from, &data));
     }
-    if (count == 0)
+    if (channel->plan.piece_count == 0)
         request_complete(request);
     return OK;
 }
