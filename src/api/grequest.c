@@ -1,16 +1,6 @@
 #include "api/grequest.h"
 
-#include "api/arg_request.h"
 #include "api/error_code.h"
-
-struct generalized {
-    struct list link; /* among the unfinished */
-    struct request *request;
-    MPI_Grequest_query_function *query;
-    MPI_Grequest_free_function *release;
-    MPI_Grequest_cancel_function *cancel;
-    void *state;
-};
 
 /* MPI_Grequest_complete() must find a request even after MPI_Request_free(). */
 static struct list unfinished = {&unfinished, &unfinished};

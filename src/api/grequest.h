@@ -2,7 +2,17 @@
 #ifndef API_GREQUEST_H
 #define API_GREQUEST_H
 
-#include "msg/request.h"
+#include "api/arg_request.h"
+
+/* The state of a request of this kind. */
+struct generalized {
+    struct list link; /* among the unfinished */
+    struct request *request;
+    MPI_Grequest_query_function *query;
+    MPI_Grequest_free_function *release;
+    MPI_Grequest_cancel_function *cancel;
+    void *state;
+};
 
 extern const struct request_kind generalized_kind;
 
