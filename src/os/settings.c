@@ -48,7 +48,8 @@ const struct setting setting_table[SETTING_COUNT] = {
      .help = "record the job, and write FILE (.html or .json)"},
 };
 
-/* Not settings, yet no mistakes: the launcher, the library and the benchmarks set these. */
+/* Not settings, yet no mistakes: the launcher, the library and the benchmarks set these, and
+ * the tests have WEIR_TEST_*. */
 static const char other_variables[] = "WEIR_JOB|WEIR_APPNUM|WEIR_COMMAND|WEIR_PEERS";
 
 const struct setting *setting_find(const char *variable)
@@ -187,7 +188,8 @@ enum error settings_load(void)
 void settings_warn_of_unknown(void)
 {
     for (char **entry = environ; entry && *entry; entry++) {
-        if (strncmp(*entry, "WEIR_", strlen("WEIR_")) != 0)
+        if (strncmp(*entry, "WEIR_", strlen("WEIR_")) != 0 ||
+            strncmp(*entry, "WEIR_TEST_", strlen("WEIR_TEST_")) == 0)
             continue;
         char name[SHOWN_BYTES];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);

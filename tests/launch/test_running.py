@@ -1,0 +1,116 @@
+"""mpiexec on one host: input, output, flags, settings, binding and limits."""
+
+import os
+import unittest
+
+from support import BIN, MPIEXEC, SCRATCH, Case, actor, greetings, mpiexec, run, script
+
+CPUS = "sed", "-n", r"s/^Cpus_allowed_list:\s*//p", "/proc/self/status"
+
+
+class Streams(Case):
+    def test_lines_stay_whole_across_keepers(self):
+        text = "for n in 1 2 3; do printf \"%20000s\" | tr ' ' $((PMI_RANK % 10)); printf .; echo; done"
+        result = run("prlimit", "--nofile=24", MPIEXEC, "-n", 10, "sh", "-c", text)
+        self.assert_prints(result, 3 * [20000 * str(rank) + "." for rank in range(10)])
+
+    def test_labels_start_every_line_even_an_unfinished_one(self):
+        result = mpiexec("-l", "-n", 2, "printf", r"a\nb")
+        self.assert_prints(result, ["[0] a", "[0] b", "[1] a", "[1] b"])
+
+    def test_one_ranks_bytes_pass_through_unchanged(self):
+        data = bytes(range(256)) * 100 + bytes(3 << 20)
+        result = mpiexec("-n", 3, "cat", feed=data, text=False)
+        self.assertEqual((result.returncode, result.stdout), (0, data))
+
+    def test_input_goes_to_the_chosen_rank(self):
+        self.assert_prints(mpiexec("-l", "--stdin", 1, "-n", 2, "cat", feed="x\n"), ["[1] x"])
+
+    def test_a_ranks_filter_may_finish_after_it(self):
+        result = mpiexec("-n", 1, "bash", "-c", "echo late > >(sleep 0.1; cat)")
+        self.assert_prints(result, ["late"])
+
+
+class Flags(Case):
+    def test_each_program_has_its_own_variables_folder_and_number(self):
+        show = script(SCRATCH / "inner/show", f'echo "$A $B $C ${{PWD##*/}}"; exec {actor()}')
+        result = mpiexec(
+            *("-genv", "A", "all", "-x", "B=1", "-env", "C", "2", "-wdir", "inner", "-np", 2, "show"),
+            *(":", "-x", "B=3", "-wdir", "/usr", show),
+        )
+        ranks = ["Weir 0/3 program 0", "Weir 1/3 program 0", "Weir 2/3 program 1"]
+        self.assert_prints(result, ["all 1 2 inner", "all 1 2 inner", "all 3  usr", *ranks])
+
+    def test_foreign_tuning_gets_one_notice(self):
+        flags = "--allow-run-as-root --oversubscribe --mca pml ob1 --rank-by core"
+        flags += " --mca btl_vader_eager_limit 512 -n 2"
+        result = mpiexec(*flags.split(), "printenv", "WEIR_SHM_EAGER_LIMIT")
+        self.assertEqual(result.stdout, "512\n512\n")
+        self.assertRegex(result.stderr, r"\Aweir: ignoring .*: --mca pml, --rank-by core\n\Z")
+
+    def test_a_missing_program_or_folder_gets_one_message(self):
+        self.assert_fails(mpiexec("-n", 4, "./absent"), 127, "cannot find the program ./absent")
+        self.assert_fails(mpiexec("-n", 4, "/etc/passwd"), 126, "not an executable file")
+        self.assert_fails(mpiexec("-n", 4, "-wdir", "absent", "true"), 2, "folder absent")
+
+    def test_every_command_has_help_and_a_version(self):
+        for command in BIN.iterdir():
+            if command.name.startswith("mpi") or command.name == "weir":
+                self.assertIn(f"Usage: {command.name}", run(command, "--help").stdout)
+                self.assertIn(f"{command.name} (Weir) ", run(command, "--version").stdout)
+
+
+class Settings(Case):
+    def test_a_flag_beats_the_variable(self):
+        info = "--budget=1.5m", "--no-cross-memory", "-n", 1, BIN / "weir", "info"
+        listing = mpiexec(*info, env={"WEIR_BUDGET": "nonsense"}).stdout
+        self.assertIn("WEIR_BUDGET=1536KiB ", listing)
+        self.assertIn("WEIR_CROSS_MEMORY=off ", listing)
+
+    def test_a_bad_value_stops_the_job_with_one_message(self):
+        result = mpiexec("-n", 4, actor(), env={"WEIR_BUDGET": "lots"})
+        self.assert_fails(result, 2, 'WEIR_BUDGET (--budget) is "lots"')
+
+    def test_a_misspelt_name_gets_one_warning(self):
+        for launcher in [MPIEXEC, "-n", 3], []:
+            result = run(*launcher, actor(), env={"WEIR_BUGDET": "1m", "WEIR_PEERS": "x"})
+            self.assert_fails(result, 0, "Did you mean WEIR_BUDGET?")
+            self.assertEqual(len(result.stderr.splitlines()), 1)
+
+
+class Processes(Case):
+    def test_a_program_alone_is_a_job_of_one(self):
+        self.assert_prints(run(actor()), greetings(1))
+
+    def test_an_mpi_program_that_a_rank_starts_is_a_job_of_one(self):
+        self.assert_prints(mpiexec("-n", 2, actor(), "system", actor()), greetings(2) + greetings(1))
+
+    def test_tasks_that_cannot_reach_each_other_are_refused(self):
+        self.assertIn("srun --mpi=pmi2", run(actor(), env={"SLURM_STEP_NUM_TASKS": 4}).stderr)
+        closed = {"PMI_FD": 99, "PMI_RANK": 0, "PMI_SIZE": 2}
+        self.assertIn("(PMI_FD=99) is not open", run(actor(), env=closed).stderr)
+
+    def test_many_ranks_need_few_open_files(self):
+        result = run("prlimit", "--nofile=64", MPIEXEC, "-n", 320, actor())
+        self.assert_prints(result, greetings(320))
+
+    def test_impossible_sizes_are_refused_at_once(self):
+        self.assert_fails(mpiexec("-n", 1000000, "true"), 2, "over the limit of 8192")
+        self.assert_fails(run("prlimit", "--nofile=24", MPIEXEC, "-n", 320, "true"), 1, "ulimit -n")
+
+    def test_ranks_get_cpus_of_their_own_only_if_they_fit(self):
+        cpus = [str(cpu) for cpu in sorted(os.sched_getaffinity(0))[:2]]
+        if len(cpus) < 2:
+            self.skipTest("there is only one CPU")
+        within = "taskset", "-c", ",".join(cpus)
+        both = run(*within, *CPUS).stdout.strip()
+        self.assert_prints(run(*within, MPIEXEC, "-n", 2, *CPUS), cpus)
+        self.assert_prints(run(*within, MPIEXEC, "-n", 3, *CPUS), 3 * [both])
+        self.assert_prints(run(*within, MPIEXEC, "-n", 2, "--bind-to", "none", *CPUS), 2 * [both])
+        threaded = "-n", 2, "-x", "OMP_NUM_THREADS=2"
+        self.assert_prints(run(*within, MPIEXEC, *threaded, *CPUS), 2 * [both])
+        wrapped = "-n", 4, "--bind-to", "hwthread"
+        self.assert_prints(run(*within, MPIEXEC, *wrapped, *CPUS), 2 * cpus)
+
+
+unittest.main()
