@@ -1,0 +1,119 @@
+#include "rma/access.h"
+
+#include "os/cross_memory.h"
+#include "rma/passive.h"
+#include "rma/remote.h"
+
+static void accumulate_part(const struct access *access, const struct buffer *memory, size_t done,
+                            const void *packed, size_t bytes)
+{
+    guard_enter(access->target->control);
+    if (access->result.bytes && !access->result.type)
+        buffer_read(memory, done, access->result.base + done, bytes);
+    else if (access->result.bytes)
+        buffer_copy_part(&access->result, done, memory, done, bytes);
+    op_accumulate(&op_predefined[access->op], access->element, memory, done, packed, bytes);
+    guard_leave(access->target->control);
+}
+
+/* In pieces, so that nobody spins on the guard for long. */
+static void accumulate_directly(const struct access *access, const struct buffer *memory)
+{
+    alignas(CACHE_LINE_BYTES) char gathered[PIECE_DATA_BYTES];
+    for (size_t done = 0, bytes; done < memory->bytes; done += bytes) {
+        bytes = memory->bytes - done;
+        if (bytes > sizeof gathered)
+            bytes = sizeof gathered / access->element->size * access->element->size;
+        if (access->source.type)
+            buffer_gather(&access->source, done, gathered, bytes);
+        accumulate_part(access, memory, done,
+                        access->source.type ? gathered
+                                            : address_add(access->source.base, (ptrdiff_t)done),
+                        bytes);
+    }
+}
+
+static void access_directly(const struct access *access)
+{
+    struct buffer memory = access->layout;
+    memory.base = address_add(access->target->direct, (intptr_t)memory.base);
+    if (access->element)
+        accumulate_directly(access, &memory);
+    else if (access->op == OP_REPLACE)
+        buffer_copy(&memory, &access->source);
+    else
+        buffer_copy(&access->result, &memory);
+}
+
+/* Returns whether that did it. A system call needs no help from the target, but in a burst of small
+ * operations it costs several times what a command does. */
+static bool access_across_memory(const struct access *access)
+{
+    enum { SMALL_BYTES = 4096, BURST_START = 2 };
+    struct target *target = access->target;
+    size_t bytes = access->layout.bytes;
+    if (!target->pid || access->element || access->layout.type || access->source.type ||
+        access->result.type)
+        return false;
+    if (bytes < SMALL_BYTES && access->window->burst++ >= BURST_START)
+        return false;
+
+    uint64_t address = target->address + (uintptr_t)access->layout.base;
+    bool is_done =
+        access->op == OP_REPLACE
+            ? cross_memory_write(target->pid, address, access->source.base, bytes)
+            : cross_memory_read(target->pid, access->result.base, address, bytes, 0, NULL);
+    if (!is_done)
+        target->pid = 0;
+    return is_done;
+}
+
+static enum error check_attached(const struct window *window, const struct buffer *layout)
+{
+    struct run runs[64] = {{0, layout->bytes}};
+    for (size_t done = 0; done < layout->bytes;) {
+        size_t count = layout->type ? datatype_runs(layout->type, done, layout->bytes - done, runs,
+                                                    COUNT_OF(runs))
+                                    : 1;
+        for (size_t i = 0; i < count; done += runs[i++].bytes) {
+            void *start = address_add(layout->base, runs[i].offset);
+            if (!attached_covers(&window->attached, (uintptr_t)start, runs[i].bytes))
+                return error_set(ERR_RMA_RANGE,
+                                 "the %zu bytes at %p are not all attached to the window; see "
+                                 "MPI_Win_attach",
+                                 runs[i].bytes, start);
+        }
+    }
+    return OK;
+}
+
+enum error access_start(struct access *access)
+{
+    struct window *window = access->window;
+    struct target *target = access->target;
+    if (!target->direct && target->rank != window->rank) {
+        passive_prepare(window, target);
+        if (!access_across_memory(access))
+            remote_access(access);
+        return OK;
+    }
+    enum error error = target->direct ? OK : check_attached(window, &access->layout);
+    if (!error)
+        access_directly(access);
+    return error;
+}
+
+enum error access_swap(struct window *window, struct target *target, int64_t offset,
+                       const void *value, const void *expected, void *old, size_t bytes)
+{
+    if (!target->direct && target->rank != window->rank) {
+        passive_prepare(window, target);
+        remote_swap(window, target, offset, value, expected, old, bytes);
+        return OK;
+    }
+    struct buffer memory = buffer_of_bytes(address_add(target->direct, offset), bytes);
+    enum error error = target->direct ? OK : check_attached(window, &memory);
+    if (!error)
+        direct_swap(target->control, memory.base, value, expected, old, bytes);
+    return error;
+}

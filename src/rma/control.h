@@ -1,0 +1,91 @@
+/* The words that guard one rank's part of a window. They lie in memory that all the window's ranks
+ * on that host share, whatever the kind of window. Those ranks use them directly, and the owner
+ * uses them on behalf of everybody else, so that both ways exclude each other. */
+#ifndef RMA_CONTROL_H
+#define RMA_CONTROL_H
+
+#include "os/processor.h"
+
+#include <sched.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+
+enum lock_mode { LOCK_MODE_NONE, LOCK_MODE_SHARED, LOCK_MODE_EXCLUSIVE };
+
+struct control {
+    /* The lock of MPI_Win_lock(): the sum of lock_share() over its holders. */
+    alignas(CACHE_LINE_BYTES) _Atomic uint64_t lock;
+    _Atomic uint32_t waiters; /* each adds itself, and a holder that sees any must wake the host */
+
+    /* Held around every atomic operation, for one piece at most and never across a wait. One guard
+     * costs no more than one atomic instruction, and serves every type and operation alike. */
+    alignas(CACHE_LINE_BYTES) atomic_bool guard;
+
+    uint64_t padding_bytes; /* before the owner's part; it writes this once, while creating */
+};
+
+/* From the lowest bit: a count of holders, the exclusive bit, and the sum of the holders' ranks.
+ * The sum is how a report can name a sole holder. */
+enum { LOCK_EXCLUSIVE_BIT = 1 << 24, LOCK_RANK_SHIFT = 25 };
+
+static inline uint64_t lock_share(enum lock_mode mode, int rank)
+{
+    uint64_t exclusive = mode == LOCK_MODE_EXCLUSIVE ? LOCK_EXCLUSIVE_BIT : 0;
+    return (uint64_t)rank << LOCK_RANK_SHIFT | exclusive | 1;
+}
+
+static inline int lock_holder_count(uint64_t word)
+{
+    return (int)(word & (LOCK_EXCLUSIVE_BIT - 1));
+}
+
+static inline int lock_sole_holder(uint64_t word)
+{
+    return (int)(word >> LOCK_RANK_SHIFT);
+}
+
+static inline bool lock_admits(uint64_t word, enum lock_mode mode)
+{
+    return mode == LOCK_MODE_EXCLUSIVE ? word == 0 : !(word & LOCK_EXCLUSIVE_BIT);
+}
+
+/* On failure, `*word` is the lock as it stood in the way. */
+static inline bool control_try_lock(struct control *control, enum lock_mode mode, int rank,
+                                    uint64_t *word)
+{
+    /* Pairs with control_unlock(): the last holder's stores are visible. */
+    *word = atomic_load(&control->lock);
+    while (lock_admits(*word, mode))
+        if (atomic_compare_exchange_weak(&control->lock, word, *word + lock_share(mode, rank)))
+            return true;
+    return false;
+}
+
+/* Returns whether anybody waits. A waiter counts itself before it reads the lock, and this reads
+ * the count after it changes the lock, so one of the two sees the other. */
+static inline bool control_unlock(struct control *control, enum lock_mode mode, int rank)
+{
+    atomic_fetch_sub(&control->lock, lock_share(mode, rank));
+    return atomic_load(&control->waiters) != 0;
+}
+
+static ALWAYS_INLINE void guard_enter(struct control *control)
+{
+    /* A holder that takes longer than this has probably lost its CPU. */
+    enum { PATIENT_SPINS = 200 };
+
+    /* Pairs with guard_leave(). */
+    while (UNLIKELY(atomic_exchange_explicit(&control->guard, true, memory_order_acquire)))
+        for (uint64_t spins = 0; atomic_load_explicit(&control->guard, memory_order_relaxed);)
+            if (spins++ < PATIENT_SPINS)
+                processor_relax();
+            else
+                sched_yield();
+}
+
+static ALWAYS_INLINE void guard_leave(struct control *control)
+{
+    atomic_store_explicit(&control->guard, false, memory_order_release);
+}
+
+#endif

@@ -1,0 +1,181 @@
+#include "rma/passive.h"
+
+#include "os/clock.h"
+#include "rma/epoch.h"
+
+/* Waiting for a lock on this host. */
+
+struct holder_wait {
+    const struct window *window;
+    const struct target *target;
+    uint64_t word;
+};
+
+/* Any change ends the wait, so that what it describes is never a former holder. */
+static bool holders_have_changed(void *state)
+{
+    const struct holder_wait *wait = state;
+    return atomic_load(&wait->target->control->lock) != wait->word;
+}
+
+static void holders_describe(void *state, struct needs *needs)
+{
+    const struct holder_wait *wait = state;
+    int count = lock_holder_count(wait->word);
+    needs_arguments(needs, "target %d", wait->target->rank);
+    if (count == 1) {
+        int holder = window_process(wait->window, lock_sole_holder(wait->word));
+        needs_remark(needs, "rank %d holds the lock", holder);
+        needs_process(needs, holder);
+    } else {
+        needs_remark(needs, "%d ranks share the lock", count);
+        needs_member(needs, wait->window->comm->local);
+    }
+}
+
+/* A rank that locks in a loop would always beat a waiter that has to wake first. */
+static void let_waiters_pass(const struct control *control, enum lock_mode mode)
+{
+    int64_t deadline_ns = clock_now_ns() + 200 * MICROSECOND_NS;
+    while (atomic_load(&control->waiters) && lock_admits(atomic_load(&control->lock), mode) &&
+           clock_now_ns() < deadline_ns) {
+        msg_progress(process_msg);
+        if (msg_is_crowded(process_msg))
+            sched_yield();
+    }
+}
+
+static NOINLINE void contend(const struct window *window, const struct target *target,
+                             enum lock_mode mode)
+{
+    struct control *control = target->control;
+    struct holder_wait state = {window, target, 0};
+    let_waiters_pass(control, mode);
+    atomic_fetch_add(&control->waiters, 1);
+    while (!control_try_lock(control, mode, window->rank, &state.word))
+        msg_wait(process_msg, &(struct wait){holders_have_changed, holders_describe, &state});
+    atomic_fetch_sub(&control->waiters, 1);
+}
+
+/* One target's lock. */
+
+static void take(struct window *window, struct target *target, enum lock_mode mode)
+{
+    struct control *control = target->control;
+    uint64_t word;
+    target->hold = HOLD_ASKING;
+    target->mode = (uint8_t)mode;
+    if (!control)
+        remote_lock(window, target, mode);
+    else if (atomic_load_explicit(&control->waiters, memory_order_relaxed) ||
+             !control_try_lock(control, mode, window->rank, &word))
+        contend(window, target, mode);
+    target->hold = HOLD_TAKEN;
+}
+
+/* The operations must be complete: at the target if this rank uses its control, else locally. */
+static void give_up(struct window *window, struct target *target)
+{
+    if (target->hold == HOLD_TAKEN && target->control)
+        window_release(window, target, target->mode, window->rank);
+    else if (target->hold == HOLD_TAKEN)
+        remote_start_unlock(window, target);
+    target->hold = HOLD_NONE;
+}
+
+enum error passive_lock(struct window *window, struct target *target, enum lock_mode mode,
+                        bool is_assured)
+{
+    if (window->epoch == EPOCH_START || window->epoch == EPOCH_LOCK_ALL)
+        return epoch_refuse(window);
+    if (target->hold != HOLD_NONE)
+        return error_set(ERR_RMA_SYNC, "rank %d is locked already; call MPI_Win_unlock first",
+                         target->rank);
+    window->epoch = EPOCH_LOCK;
+    window->lock_count++;
+    if (is_assured) {
+        atomic_thread_fence(memory_order_seq_cst);
+        target->hold = HOLD_ASSUMED;
+    } else {
+        take(window, target, mode);
+    }
+    target->is_open = true;
+    return OK;
+}
+
+enum error passive_unlock(struct window *window, struct target *target)
+{
+    if (window->epoch == EPOCH_LOCK_ALL)
+        return epoch_refuse(window);
+    if (window->epoch != EPOCH_LOCK || !target->is_open)
+        return error_set(ERR_RMA_SYNC, "rank %d is not locked; call MPI_Win_lock first",
+                         target->rank);
+    enum error error = OK;
+    target->is_open = false;
+    if (target->hold == HOLD_TAKEN && !target->control) {
+        /* The command that unlocks also flushes, which saves a round trip. */
+        enum error earlier = remote_flush_local(window, target);
+        give_up(window, target);
+        error = remote_flush_local(window, target);
+        error = error ? error : earlier;
+    } else {
+        if (target->hold == HOLD_ASSUMED || !remote_is_idle(window))
+            error = passive_flush(window, target);
+        give_up(window, target);
+    }
+    window->burst = 0;
+    if (--window->lock_count == 0)
+        window->epoch = EPOCH_NONE;
+    window_poll(window);
+    return error;
+}
+
+/* Every target's. */
+
+enum error passive_lock_all(struct window *window, bool is_assured)
+{
+    if (!epoch_may_open(window))
+        return epoch_refuse(window);
+    window->epoch = EPOCH_LOCK_ALL;
+    window->is_assured = is_assured;
+    atomic_thread_fence(memory_order_seq_cst);
+
+    /* The program may go on to load and store wherever memory is mapped. */
+    for (int i = 0; i < window->neighbour_count && !is_assured; i++) {
+        struct target *target = &window->targets[window->neighbours[i]];
+        if (target->control || window->flavor == WINDOW_SHARED)
+            take(window, target, LOCK_MODE_SHARED);
+    }
+    return OK;
+}
+
+static bool other_thread_has_asked(void *state)
+{
+    return ((const struct target *)state)->hold != HOLD_ASKING;
+}
+
+static void other_thread_describe(void *state, struct needs *needs)
+{
+    needs_arguments(needs, "target %d", ((const struct target *)state)->rank);
+    needs_unknown(needs);
+}
+
+void passive_lock_late(struct window *window, struct target *target)
+{
+    if (target->hold == HOLD_NONE)
+        take(window, target, LOCK_MODE_SHARED);
+    else
+        msg_wait(process_msg,
+                 &(struct wait){other_thread_has_asked, other_thread_describe, target});
+}
+
+enum error passive_unlock_all(struct window *window)
+{
+    if (window->epoch != EPOCH_LOCK_ALL)
+        return error_set(ERR_RMA_SYNC, "the window is not locked by MPI_Win_lock_all");
+    enum error error = passive_flush(window, NULL);
+    for (int rank = 0; rank < window->size && !window->is_assured; rank++)
+        give_up(window, &window->targets[rank]);
+    window->epoch = EPOCH_NONE;
+    return remote_is_idle(window) || remote_flush_local(window, NULL) == OK ? error : ERR_RMA_RANGE;
+}

@@ -1,0 +1,267 @@
+#include "rma/placement.h"
+
+#include "coll/coll.h"
+#include "comm/info.h"
+#include "job/job.h"
+#include "os/settings.h"
+#include "rma/heap.h"
+#include "rma/service.h"
+
+#include <unistd.h>
+
+/* What each member tells the others. */
+struct offer {
+    int64_t bytes, unit, alignment;
+    uint64_t address;
+    struct heap_place heap; /* all zeros unless the memory is there */
+    int32_t pid;
+    uint32_t index;
+    uint32_t is_direct, allows_gaps;
+};
+
+/* One host's segment, as each of its members works it out. */
+struct segment {
+    struct shared_name name;
+    char *memory;
+    size_t bytes;
+    size_t *offsets; /* of each neighbour's part */
+    bool has_gaps;
+};
+
+static size_t page_bytes(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static bool is_allocating(const struct window *window)
+{
+    return window->flavor == WINDOW_ALLOCATED || window->flavor == WINDOW_SHARED;
+}
+
+size_t placement_alignment(const struct info *hints)
+{
+    int64_t alignment = info_get_integer(hints, "mpi_minimum_memory_alignment", 0);
+    bool is_power_of_two = alignment > 0 && (alignment & (alignment - 1)) == 0;
+    return is_power_of_two ? MAX((size_t)alignment, CACHE_LINE_BYTES) : CACHE_LINE_BYTES;
+}
+
+static struct offer make_offer(const struct window *window, const struct window_plan *plan)
+{
+    struct offer offer = {
+        .bytes = plan->bytes,
+        .unit = plan->unit,
+        .alignment = (int64_t)placement_alignment(plan->hints),
+        .address = (uintptr_t)plan->base,
+        .pid = getpid(),
+        .index = window->scope.index,
+        .is_direct = info_get_bool(plan->hints, "weir_direct", settings.direct_windows),
+        .allows_gaps = plan->flavor != WINDOW_SHARED ||
+                       info_get_bool(plan->hints, "alloc_shared_noncontig", false),
+    };
+    if (plan->flavor == WINDOW_CREATED)
+        heap_locate(plan->base, (size_t)plan->bytes, &offer.heap);
+    return offer;
+}
+
+static void record_offers(struct window *window, const struct offer *offers)
+{
+    size_t room = (size_t)MIN(window->size, job.host_size);
+    window->neighbours = memory_zeroed(room, sizeof *window->neighbours);
+    window->mappings = memory_zeroed(room, sizeof *window->mappings);
+    for (int rank = 0; rank < window->size; rank++) {
+        struct target *target = &window->targets[rank];
+
+        /* Only the target knows what is attached to a dynamic window. */
+        target->bytes = window->flavor == WINDOW_DYNAMIC ? INT64_MAX : offers[rank].bytes;
+        target->unit = offers[rank].unit;
+        target->address = offers[rank].address;
+        target->index = offers[rank].index;
+        if (job_host_of(window_process(window, rank)) == job.host)
+            window->neighbours[window->neighbour_count++] = rank;
+    }
+}
+
+static bool needs_service(const struct window *window, const struct offer *offers)
+{
+    bool is_direct = is_allocating(window) && window->neighbour_count == window->size;
+    for (int rank = 0; rank < window->size; rank++)
+        is_direct = is_direct && offers[rank].is_direct;
+    return !is_direct && window->size > 1;
+}
+
+static enum error segment_lay_out(struct segment *segment, const struct window *window,
+                                  const struct offer *offers)
+{
+    /* No machine maps this much, and sums of sizes below it cannot overflow. */
+    const size_t limit = (size_t)1 << 56;
+    size_t page = page_bytes(), count = (size_t)window->neighbour_count;
+
+    segment->has_gaps = true;
+    for (size_t i = 0; i < count; i++)
+        segment->has_gaps = segment->has_gaps && offers[window->neighbours[i]].allows_gaps;
+    segment->offsets = memory_zeroed(count, sizeof *segment->offsets);
+    segment->bytes = round_up(count * sizeof(struct control), page);
+
+    for (size_t i = 0; i < count && is_allocating(window); i++) {
+        const struct offer *offer = &offers[window->neighbours[i]];
+        size_t bytes = (size_t)offer->bytes, alignment = (size_t)offer->alignment;
+        if (segment->has_gaps) {
+            /* Pages of its own land on the memory node of the rank that touches them first. Each
+             * process maps the segment elsewhere, so a larger alignment needs room to slide. */
+            segment->bytes = round_up(segment->bytes, bytes >= page ? page : MIN(alignment, page));
+            bytes += alignment > page ? alignment : 0;
+        }
+        if (bytes > limit - segment->bytes)
+            return error_set(ERR_NO_MEM, "rank %d asks for %zu bytes, more than a host can map",
+                             window->neighbours[i], bytes);
+        segment->offsets[i] = segment->bytes;
+        segment->bytes += bytes;
+    }
+    return OK;
+}
+
+/* The host's first member creates the segment. A name with no bytes says that it could not. */
+static enum error segment_map(struct segment *segment, struct window *window)
+{
+    struct buffer name = buffer_of_bytes(&segment->name, sizeof segment->name);
+    struct envelope peer = window_envelope(window, window->neighbours[0], WINDOW_TAG_SEGMENT);
+    void *memory = NULL;
+    enum error error = OK;
+    if (peer.rank == window->rank) {
+        error = shared_create("weir-window", segment->bytes, &segment->name, &memory);
+        if (error)
+            segment->name.bytes = 0;
+        for (int i = 1; i < window->neighbour_count; i++) {
+            peer.rank = window->neighbours[i];
+            msg_send(&peer, &name, SEND_STANDARD);
+        }
+    } else {
+        struct outcome outcome;
+        (void)msg_receive(&peer, &name, &outcome);
+        error = segment->name.bytes
+                    ? shared_attach(&segment->name, &memory)
+                    : error_set(ERR_NO_MEM, "rank %d could not allocate the window's %zu bytes",
+                                peer.rank, segment->bytes);
+    }
+    if (error)
+        return ERR_NO_MEM;
+    segment->memory = memory;
+    window->mappings[window->mapping_count++] = (struct mapping){memory, segment->bytes};
+    return OK;
+}
+
+static struct control *segment_control(const struct segment *segment, int neighbour)
+{
+    return (struct control *)segment->memory + neighbour;
+}
+
+/* Everything that the service needs, since commands may come as soon as any rank has finished. */
+static void place_self(struct window *window, const struct segment *segment,
+                       const struct offer *offer)
+{
+    int place = 0;
+    while (window->neighbours[place] != window->rank)
+        place++;
+    struct target *self = window_self(window);
+    self->control = segment_control(segment, place);
+    if (is_allocating(window)) {
+        char *start = segment->memory + segment->offsets[place];
+        if (segment->has_gaps)
+            self->control->padding_bytes = -(uintptr_t)start % (uint64_t)offer->alignment;
+        window->base = start + self->control->padding_bytes;
+    }
+    self->direct = self->mapped = window->base;
+}
+
+/* NULL is no error: there are other ways to the memory of a created window. */
+static char *map_heap(struct window *window, const struct heap_place *place)
+{
+    void *memory;
+    if (place->name.bytes == 0 || shared_attach(&place->name, &memory) != OK)
+        return NULL;
+    window->mappings[window->mapping_count++] = (struct mapping){memory, place->name.bytes};
+    return (char *)memory + place->offset;
+}
+
+static void place_neighbours(struct window *window, const struct segment *segment,
+                             const struct offer *offers)
+{
+    for (int i = 0; i < window->neighbour_count; i++) {
+        int rank = window->neighbours[i];
+        struct target *target = &window->targets[rank];
+        struct control *control = segment_control(segment, i);
+        if (rank == window->rank)
+            continue;
+        if (is_allocating(window))
+            target->mapped = segment->memory + segment->offsets[i] + control->padding_bytes;
+        if (!offers[window->rank].is_direct)
+            continue;
+        if (window->flavor == WINDOW_CREATED) {
+            target->mapped = map_heap(window, &offers[rank].heap);
+            target->pid = settings.cross_memory ? offers[rank].pid : 0;
+        }
+        target->control = control;
+        target->direct = target->mapped;
+    }
+}
+
+static enum error agree_on_error(const struct window *window, enum error error)
+{
+    int64_t failed = error ? window->rank : -1;
+    (void)coll_allreduce(window->comm->team, &failed, 1, COLL_MAX, NULL);
+    if (error || failed < 0)
+        return error;
+    return error_set(ERR_NO_MEM, "rank %d could not get the window's memory", (int)failed);
+}
+
+static enum error place_members(struct window *window, const struct offer *offers)
+{
+    struct segment segment = {0};
+    enum error error = segment_lay_out(&segment, window, offers);
+    if (!error)
+        error = segment_map(&segment, window);
+    if (!error) {
+        place_self(window, &segment, &offers[window->rank]);
+        window->is_served = needs_service(window, offers);
+        if (window->is_served)
+            service_join(window);
+    }
+    error = agree_on_error(window, error);
+    if (segment.memory && window->neighbours[0] == window->rank)
+        shared_withdraw(&segment.name);
+    if (!error)
+        place_neighbours(window, &segment, offers);
+    if (is_allocating(window))
+        info_set_bool(window->hints, "alloc_shared_noncontig",
+                      window->flavor == WINDOW_SHARED && segment.has_gaps);
+    free(segment.offsets);
+    return error;
+}
+
+enum error placement_agree(struct window *window, const struct window_plan *plan)
+{
+    struct offer mine = make_offer(window, plan);
+    struct offer *offers = memory_zeroed((size_t)window->size, sizeof *offers);
+    (void)coll_allgather(window->comm->team, &mine, offers, sizeof mine, NULL);
+    record_offers(window, offers);
+    info_set_bool(window->hints, "weir_direct", mine.is_direct);
+
+    enum error error;
+    if (window->flavor == WINDOW_SHARED && window->neighbour_count < window->size)
+        error = error_set(ERR_RMA_SHARED,
+                          "only %d of the communicator's %d ranks are on this host; split it with "
+                          "MPI_COMM_TYPE_SHARED",
+                          window->neighbour_count, window->size);
+    else
+        error = place_members(window, offers);
+    free(offers);
+    return error;
+}
+
+void placement_release(struct window *window)
+{
+    for (int i = 0; i < window->mapping_count; i++)
+        shared_detach(window->mappings[i].memory, window->mappings[i].bytes);
+    free(window->mappings);
+    free(window->neighbours);
+}

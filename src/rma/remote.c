@@ -1,0 +1,397 @@
+#include "rma/remote.h"
+
+#include "os/settings.h"
+#include "rma/service.h"
+
+/* A reply that has yet to come. */
+struct reply {
+    struct list of_window, of_target;
+    struct window *window;
+    struct target *target;
+    struct request *request; /* the program's, if it has one */
+    uint64_t serial;
+    size_t bytes, cost_bytes;
+
+    /* If `result` has bytes, the reply lands in `staging` and goes from there to `offset`. */
+    struct buffer result;
+    size_t offset;
+    char staging[];
+};
+
+/* What a reply costs in requests and bookkeeping, at either end. */
+enum { REPLY_OVERHEAD_BYTES = 384 };
+
+/* A target serves commands even while it is blocked, so waiting for it proves no deadlock. */
+static void need_service(struct needs *needs, const struct window *window, int rank)
+{
+    needs_any(needs);
+    needs_process(needs, window_process(window, rank));
+    needs_unknown(needs);
+    needs_arguments(needs, "target %d", rank);
+    needs_remark(needs, "rank %d answers one-sided operations whenever it is in an MPI call",
+                 window_process(window, rank));
+}
+
+/* The program's requests. */
+
+struct operation {
+    size_t unfinished; /* replies, and one more while commands are being sent */
+    int process;
+};
+
+static void operation_describe(const struct request *request, struct needs *needs)
+{
+    const struct operation *operation = request->state;
+    needs_process(needs, operation->process);
+    needs_unknown(needs);
+}
+
+static enum error refusal(int process)
+{
+    return error_set(ERR_RMA_RANGE,
+                     "an operation reached outside the memory that rank %d has in the window; a "
+                     "dynamic window takes addresses from MPI_Get_address, in attached memory",
+                     process);
+}
+
+static enum error operation_result(struct request *request)
+{
+    const struct operation *operation = request->state;
+    return request->outcome.error ? refusal(operation->process) : OK;
+}
+
+static enum error operation_destroy(struct request *request)
+{
+    free(request->state);
+    return OK;
+}
+
+static const struct request_kind operation_kind = {
+    .describe = operation_describe,
+    .result = operation_result,
+    .destroy = operation_destroy,
+};
+
+/* The access's request, if it wants one, which then waits for one thing more. */
+static struct request *operation_extend(struct access *access)
+{
+    if (!access->wants_request)
+        return NULL;
+    if (!access->request) {
+        struct operation *operation = memory_allocate(sizeof *operation);
+        *operation = (struct operation){1, window_process(access->window, access->target->rank)};
+        access->request =
+            request_create(process_msg, &operation_kind, access->window->comm->context, operation);
+    }
+    ((struct operation *)access->request->state)->unfinished++;
+    return access->request;
+}
+
+static void operation_advance(struct request *request)
+{
+    if (request && --((struct operation *)request->state)->unfinished == 0)
+        request_complete(request);
+}
+
+/* Replies. */
+
+struct reply_wait {
+    const struct window *window;
+    const struct target *target; /* NULL for all */
+    uint64_t last_serial;
+};
+
+static const struct reply *oldest_reply(const struct window *window, const struct target *target)
+{
+    const struct list *replies = target ? &target->replies : &window->replies;
+    if (list_is_empty(replies))
+        return NULL;
+    return target ? CONTAINER_OF(replies->next, struct reply, of_target)
+                  : CONTAINER_OF(replies->next, struct reply, of_window);
+}
+
+static bool replies_have_come(void *state)
+{
+    const struct reply_wait *wait = state;
+    const struct reply *oldest = oldest_reply(wait->window, wait->target);
+    return !oldest || oldest->serial > wait->last_serial;
+}
+
+static void replies_describe(void *state, struct needs *needs)
+{
+    const struct reply_wait *wait = state;
+    const struct reply *oldest = oldest_reply(wait->window, wait->target);
+    if (oldest)
+        need_service(needs, wait->window, oldest->target->rank);
+    else
+        needs_unknown(needs);
+}
+
+/* Later replies, which other threads may keep asking for, do not prolong the wait. */
+static void await_replies(const struct window *window, const struct target *target,
+                          uint64_t last_serial)
+{
+    struct reply_wait state = {window, target, last_serial};
+    if (!replies_have_come(&state))
+        msg_wait(process_msg, &(struct wait){replies_have_come, replies_describe, &state});
+}
+
+static void await_room(const struct window *window, const struct target *target)
+{
+    size_t limit = MIN(settings.budget_bytes / 4, GIB);
+    while (target->awaited_bytes > PIECE_DATA_BYTES &&
+           target->awaited_bytes > limit / (size_t)window->size)
+        await_replies(window, target, oldest_reply(window, target)->serial);
+    while (window->awaited_bytes > limit)
+        await_replies(window, NULL, oldest_reply(window, NULL)->serial);
+}
+
+static void take_reply(struct request *receive)
+{
+    struct reply *reply = receive->state;
+    bool is_refusal = receive->outcome.bytes != reply->bytes;
+    if (is_refusal && reply->request)
+        reply->request->outcome.error = ERR_RMA_RANGE;
+    else if (is_refusal)
+        reply->window->refuser = reply->target->rank;
+    else if (reply->result.bytes)
+        buffer_write(&reply->result, reply->offset, reply->staging, reply->bytes);
+    if (reply->result.type)
+        datatype_release(reply->result.type);
+    operation_advance(reply->request);
+
+    reply->window->awaited_bytes -= reply->cost_bytes;
+    reply->target->awaited_bytes -= (uint32_t)reply->cost_bytes;
+    list_remove(&reply->of_window);
+    list_remove(&reply->of_target);
+    free(reply);
+    (void)request_free(receive);
+}
+
+/* Even, so that the odd tags are left for bulk data, which flows the other way. */
+static int fresh_reply_tag(struct window *window)
+{
+    return WINDOW_TAG_FIRST_REPLY + 2 * (int)(++window->reply_serial % (1U << 29));
+}
+
+/* Posts the receive for the reply to `command`: its bytes, for `result` at `offset`, or if that is
+ * NULL an acknowledgement. Call await_room() first. */
+static struct reply *expect_reply(struct window *window, struct target *target,
+                                  struct command *command, const struct buffer *result,
+                                  size_t offset)
+{
+    bool is_bulk = command->kind == COMMAND_BULK_GET;
+    bool is_staged = !result || (result->type && !is_bulk);
+    size_t bytes = result ? command->bytes : 1;
+    command->reply_tag = fresh_reply_tag(window);
+
+    struct reply *reply = memory_allocate(sizeof *reply + (is_staged ? bytes : 0));
+    *reply = (struct reply){
+        .window = window,
+        .target = target,
+        .serial = window->reply_serial,
+        .bytes = bytes,
+        .cost_bytes = REPLY_OVERHEAD_BYTES + (is_bulk ? 0 : bytes),
+        .offset = offset,
+    };
+    list_append(&window->replies, &reply->of_window);
+    list_append(&target->replies, &reply->of_target);
+    window->awaited_bytes += reply->cost_bytes;
+    target->awaited_bytes += (uint32_t)reply->cost_bytes;
+
+    struct buffer room = buffer_of_bytes(reply->staging, bytes);
+    if (!is_staged) {
+        room = (struct buffer){address_add(result->base, (ptrdiff_t)offset), bytes, result->type};
+    } else if (result) {
+        reply->result = *result;
+        datatype_hold(result->type);
+    }
+    struct envelope from = window_envelope(window, target->rank, command->reply_tag);
+    struct request *receive = msg_start_receive(&from, &room);
+    receive->state = reply;
+    receive->on_complete = take_reply;
+    return reply;
+}
+
+/* Sending. */
+
+static void send_command(struct window *window, struct target *target, struct command *command,
+                         size_t message_bytes)
+{
+    struct envelope to = service_envelope(window, target);
+    struct buffer message = buffer_of_bytes(command, message_bytes);
+    command->origin = window->rank;
+    msg_send(&to, &message, SEND_STANDARD);
+    if (!command->reply_tag && list_is_empty(&target->unconfirmed))
+        list_append(&window->unconfirmed, &target->unconfirmed);
+}
+
+/* The data moves between the program's buffer and the window as a message of its own would. */
+static void send_bulk(struct access *access)
+{
+    struct window *window = access->window;
+    struct target *target = access->target;
+    bool is_put = access->op == OP_REPLACE;
+    struct command command = {
+        .kind = is_put ? COMMAND_BULK_PUT : COMMAND_BULK_GET,
+        .offset = (intptr_t)access->layout.base,
+        .bytes = access->layout.bytes,
+    };
+    await_room(window, target);
+    expect_reply(window, target, &command, is_put ? NULL : &access->result, 0)->request =
+        operation_extend(access);
+    send_command(window, target, &command, sizeof command);
+    if (is_put) {
+        struct envelope to = window_envelope(window, target->rank, command.reply_tag + 1);
+        (void)request_free(msg_start_send(&to, &access->source, SEND_STANDARD));
+    }
+}
+
+static void send_pieces(struct access *access)
+{
+    struct window *window = access->window;
+    struct target *target = access->target;
+    struct piece piece;
+    piece.command = (struct command){
+        .kind = COMMAND_PIECE,
+        .op = access->op,
+        .element = access->element ? access->element->element : 0,
+    };
+    for (size_t done = 0; done < access->layout.bytes; done += piece.command.bytes) {
+        piece_cut(&piece, &access->layout, done, access->element ? access->element->size : 1);
+        if (access->op != OP_NO_OP)
+            buffer_read(&access->source, done, piece_data(&piece), piece.command.bytes);
+        if (access->result.bytes) {
+            await_room(window, target);
+            expect_reply(window, target, &piece.command, &access->result, done)->request =
+                operation_extend(access);
+        }
+        send_command(window, target, &piece.command, piece_message_bytes(&piece));
+    }
+}
+
+void remote_access(struct access *access)
+{
+    bool may_be_bulk = !access->element && !access->layout.type;
+    if (may_be_bulk && (access->op == OP_NO_OP || access->layout.bytes > PIECE_DATA_BYTES))
+        send_bulk(access);
+    else
+        send_pieces(access);
+    operation_advance(access->request);
+}
+
+void remote_swap(struct window *window, struct target *target, int64_t offset, const void *value,
+                 const void *expected, void *old, size_t bytes)
+{
+    struct buffer result = buffer_of_bytes(old, bytes);
+    struct piece piece;
+    piece.command = (struct command){.kind = COMMAND_SWAP, .offset = offset, .bytes = bytes};
+    memory_copy(piece.body, value, bytes);
+    memory_copy(piece.body + bytes, expected, bytes);
+    await_room(window, target);
+    expect_reply(window, target, &piece.command, &result, 0);
+    send_command(window, target, &piece.command, piece_message_bytes(&piece));
+}
+
+/* Completion. */
+
+/* A thread that finds the target confirmed must find the reply to wait for, so nothing may wait
+ * between the two changes. */
+static void ask_to_confirm(struct window *window, struct target *target, enum command_kind kind)
+{
+    struct command command = {.kind = (uint8_t)kind};
+    await_room(window, target);
+    list_detach(&target->unconfirmed);
+    expect_reply(window, target, &command, NULL, 0);
+    send_command(window, target, &command, sizeof command);
+}
+
+enum error remote_flush_local(struct window *window, struct target *target)
+{
+    await_replies(window, target, window->reply_serial);
+    int refuser = window->refuser;
+    window->refuser = UNDEFINED;
+    return refuser == UNDEFINED ? OK : refusal(window_process(window, refuser));
+}
+
+enum error remote_flush(struct window *window, struct target *target)
+{
+    struct list *all = &window->unconfirmed;
+    if (target && !list_is_empty(&target->unconfirmed))
+        ask_to_confirm(window, target, COMMAND_FLUSH);
+
+    /* Other threads add targets at the end, and at most so many were there to begin with. */
+    for (int i = 0; !target && i < window->size && !list_is_empty(all); i++)
+        ask_to_confirm(window, CONTAINER_OF(all->next, struct target, unconfirmed), COMMAND_FLUSH);
+    return remote_flush_local(window, target);
+}
+
+/* Locks. */
+
+struct lock_wait {
+    const struct window *window;
+    struct request *receive;
+    int rank;
+    uint64_t word; /* as the target last told it */
+};
+
+static bool lock_is_answered(void *state)
+{
+    return ((const struct lock_wait *)state)->receive->complete;
+}
+
+/* The lock may have changed hands since the target's answer, so any member may be its holder. */
+static void lock_answer_describe(void *state, struct needs *needs)
+{
+    const struct lock_wait *wait = state;
+    const struct window *window = wait->window;
+    int holders = lock_holder_count(wait->word), holder = lock_sole_holder(wait->word);
+    needs_arguments(needs, "target %d", wait->rank);
+    if (holders == 1 && holder >= 0 && holder < window->size)
+        needs_remark(needs, "rank %d held the lock when this rank asked for it",
+                     window_process(window, holder));
+    else if (holders > 1)
+        needs_remark(needs, "%d ranks shared the lock when this rank asked for it", holders);
+    needs_member(needs, window->comm->local);
+}
+
+static void try_answer_describe(void *state, struct needs *needs)
+{
+    const struct lock_wait *wait = state;
+    need_service(needs, wait->window, wait->rank);
+}
+
+static struct lock_answer ask_for_lock(struct window *window, struct target *target,
+                                       struct command command, uint64_t word)
+{
+    struct lock_answer answer = {0};
+    struct buffer room = buffer_of_bytes(&answer, sizeof answer);
+    command.reply_tag = fresh_reply_tag(window);
+    struct envelope from = window_envelope(window, target->rank, command.reply_tag);
+    struct lock_wait state = {window, msg_start_receive(&from, &room), target->rank, word};
+    struct wait wait = {
+        lock_is_answered,
+        command.kind == COMMAND_LOCK ? lock_answer_describe : try_answer_describe,
+        &state,
+    };
+    send_command(window, target, &command, sizeof command);
+    msg_wait(process_msg, &wait);
+    (void)request_free(state.receive);
+    return answer;
+}
+
+/* Asking twice costs only a contended lock anything, and tells this rank whom it waits for. */
+void remote_lock(struct window *window, struct target *target, enum lock_mode mode)
+{
+    struct command command = {.kind = COMMAND_TRY_LOCK, .mode = (uint8_t)mode};
+    struct lock_answer answer = ask_for_lock(window, target, command, 0);
+    command.kind = COMMAND_LOCK;
+    if (!answer.is_granted && !ask_for_lock(window, target, command, answer.word).is_granted)
+        fatal("rank %d refused a request for its window lock",
+              window_process(window, target->rank));
+}
+
+void remote_start_unlock(struct window *window, struct target *target)
+{
+    ask_to_confirm(window, target, COMMAND_UNLOCK);
+}

@@ -1,0 +1,165 @@
+/* Windows: what a rank knows of each member's memory, and the making and freeing of them.
+ *
+ * An origin reaches a target in the first of these ways that it can:
+ *   - loads and stores, if the target's memory is mapped here (access.h);
+ *   - cross-memory copy, for contiguous puts and gets within a host (access.c);
+ *   - commands (command.h), which remote.c sends and the target's service.c carries out.
+ * Locks are taken directly within a host, and by command between hosts (passive.c). */
+#ifndef RMA_WINDOW_H
+#define RMA_WINDOW_H
+
+#include "comm/comm.h"
+#include "rma/attached.h"
+#include "rma/control.h"
+
+enum window_flavor { WINDOW_CREATED, WINDOW_ALLOCATED, WINDOW_SHARED, WINDOW_DYNAMIC };
+
+/* The access epoch that this rank is in. A fence's epoch gives way to any other, because a program
+ * need not say that its last fence was the last. */
+enum epoch { EPOCH_NONE, EPOCH_START, EPOCH_LOCK, EPOCH_LOCK_ALL, EPOCH_FENCE };
+
+/* Tags on the window's own context. Replies use all those from the last one up. */
+enum { WINDOW_TAG_SEGMENT, WINDOW_TAG_POST, WINDOW_TAG_COMPLETE, WINDOW_TAG_FIRST_REPLY = 4 };
+
+/* How far this rank has got with a target's lock. */
+enum hold { HOLD_NONE, HOLD_ASKING, HOLD_TAKEN, HOLD_ASSUMED };
+
+/* One member of a window, as this rank sees it. */
+struct target {
+    char *direct;            /* its memory, if operations use loads and stores */
+    struct control *control; /* if this rank may use it */
+    int64_t bytes, unit;
+    bool is_open; /* to operations, by MPI_Win_start() or MPI_Win_lock() */
+    uint8_t hold, mode;
+    int rank;
+
+    char *mapped;     /* its memory, if the program may load and store there */
+    uint64_t address; /* of its memory, in its own process */
+    int32_t pid;      /* 0 unless cross-memory copy may reach it */
+    uint32_t index;   /* of the window, in its own process */
+
+    /* What this rank has asked of it by command. */
+    struct list unconfirmed; /* in the window's list, if it was sent a command that has no reply */
+    struct list replies;     /* awaited from it, oldest first */
+    uint32_t awaited_bytes;
+
+    /* What it has asked of this rank by command. */
+    uint8_t granted_mode;
+    bool is_queued;   /* for the lock */
+    bool was_refused; /* since its last flush */
+};
+
+/* Memory of other processes, or shared with them, that goes when the window does. */
+struct mapping {
+    void *memory;
+    size_t bytes;
+};
+
+struct window {
+    struct error_scope scope; /* has the index */
+    struct target *targets;
+    int rank, size;
+    enum epoch epoch;
+    unsigned polls;    /* counts calls that a program might spin on */
+    unsigned burst;    /* small puts and gets to unmapped memory since the last completion */
+    bool is_served;    /* some member may send commands */
+    struct comm *comm; /* private */
+
+    /* This rank's own part, as its attributes show it. */
+    void *base;
+    ptrdiff_t bytes;
+    int unit;
+    enum window_flavor flavor;
+    struct attached attached;
+
+    struct attribute *attributes;
+    struct info *hints;
+    char *name; /* NULL until it has one */
+    uint32_t session;
+
+    int neighbour_count, *neighbours; /* the ranks on this host, this one included */
+    int mapping_count;
+    struct mapping *mappings;
+
+    /* Epochs. */
+    int lock_count;
+    bool is_assured; /* MPI_Win_lock_all() had MPI_MODE_NOCHECK */
+    int started_count, *started;
+    bool is_exposed;
+    int completion_count;
+    struct request **completions; /* of the origins that this rank is exposed to */
+
+    /* As an origin of commands. */
+    struct list unconfirmed, replies;
+    size_t awaited_bytes;
+    uint64_t reply_serial;
+    int refuser; /* a rank that refused a command, until that is reported; else UNDEFINED */
+
+    /* As their target. */
+    struct list lock_queue;
+    struct hook lock_hook; /* added while the queue is not empty */
+};
+
+struct window_plan {
+    enum window_flavor flavor;
+    void *base; /* of a created window */
+    ptrdiff_t bytes, unit;
+    const struct info *hints;
+};
+
+extern struct table window_table;
+
+/* NULL if there is none. */
+static inline struct window *window_at(uint32_t index)
+{
+    return table_get(&window_table, index);
+}
+
+static inline struct target *window_self(const struct window *window)
+{
+    return &window->targets[window->rank];
+}
+
+static inline int window_process(const struct window *window, int rank)
+{
+    return rank_map_process(window->comm->local, rank);
+}
+
+static inline struct envelope window_envelope(const struct window *window, int rank, int tag)
+{
+    return (struct envelope){window->comm->context, rank, tag};
+}
+
+/* Collective. It fails on every rank or on none. */
+enum error window_create(struct comm *parent, const struct window_plan *plan,
+                         struct window **created);
+
+/* Collective. This rank's operations must be complete, and its attributes gone. */
+void window_free(struct window *window);
+
+/* The name is copied, and hang reports show it. */
+void window_set_name(struct window *window, const char *name, size_t length);
+
+/* Takes the hints that a program may change, and ignores the rest. */
+void window_set_hints(struct window *window, const struct info *hints);
+
+void window_give_way(const struct window *window);
+
+/* For calls that a program may spin on, and that would otherwise never make progress. */
+static ALWAYS_INLINE void window_poll(struct window *window)
+{
+    enum { POLLS_PER_PROGRESS = 16 };
+    if (UNLIKELY(++window->polls % POLLS_PER_PROGRESS == 0))
+        window_give_way(window);
+}
+
+/* Releases the lock on `target`, whose control this rank may use, for the rank `holder`. */
+static inline void window_release(const struct window *window, const struct target *target,
+                                  enum lock_mode mode, int holder)
+{
+    if (UNLIKELY(control_unlock(target->control, mode, holder)))
+        for (int i = 0; i < window->neighbour_count; i++)
+            msg_wake(process_msg, window_process(window, window->neighbours[i]));
+}
+
+#endif
