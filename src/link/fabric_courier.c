@@ -47,15 +47,13 @@ void courier_report(struct fabric *fabric, const struct fabric_route *route, int
 static int64_t round_make(struct fabric *fabric)
 {
     struct courier *courier = &fabric->courier;
-    bool is_pending = true, has_moved = false;
+    bool has_moved = false;
     /* A program that is making progress by itself needs no help. */
     if (courier->is_urgent || !courier->saw_flush) {
         fabric_receiver_make_room(fabric);
         has_moved = fabric_poll(fabric);
-        is_pending = fabric_push(fabric) || fabric->bulk.active_count > 0 || fabric->is_finishing;
-    } else if (!courier->saw_commit) {
-        is_pending = fabric_push(fabric) || fabric->bulk.active_count > 0;
     }
+    bool is_pending = fabric_push(fabric) || fabric->bulk.active_count > 0 || fabric->is_finishing;
 
     int64_t period_ns = NEVER;
     if (courier->is_urgent || (is_pending && has_moved))
