@@ -31,8 +31,11 @@ add_other_names(mpicc mpicxx mpic++ mpifort mpif90 mpif77 mpicc_abi mpicxx_abi)
 
 # What drop-in launch shows the dynamic loader: the MPI libraries, and nothing else in lib/.
 set(drop_in ${PROJECT_BINARY_DIR}/lib/weir)
-add_library(weir-audit MODULE audit/audit.c)
-set_target_properties(weir-audit PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${drop_in})
+add_library(weir-audit MODULE audit/audit.c audit/process.c audit/thread_storage.c)
+set_target_properties(weir-audit PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${drop_in}
+                                            INTERPROCEDURAL_OPTIMIZATION OFF)
+target_compile_options(weir-audit PRIVATE -ffreestanding -fno-stack-protector -fno-sanitize=all)
+target_link_options(weir-audit PRIVATE -nostartfiles -fno-sanitize=all LINKER:--as-needed)
 target_include_directories(weir-audit PRIVATE ${PROJECT_SOURCE_DIR}/src)
 file(MAKE_DIRECTORY ${drop_in})
 file(CREATE_LINK ../libmpi.so.12 ${drop_in}/libmpi.so.12 SYMBOLIC)

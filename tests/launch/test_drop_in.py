@@ -49,13 +49,23 @@ class DropIn(Case):
 
     def test_weir_exec_maps_no_other_mpi(self):
         maps = run(BIN / "weir", "exec", build("libmpich.so.12", RPATH), "system", "cat /proc/$PPID/maps")
-        libraries = set(re.findall(r"/\S*libmpi\S*", maps.stdout))
+        libraries = set(re.findall(r"/\S*/libmpi\S*", maps.stdout))
         self.assertEqual(libraries, {str((BUILD / "lib/libmpi.so.12").resolve())})
 
     def test_other_programs_map_no_mpi_at_all(self):
         result = mpiexec("-n", 1, "cat", "/proc/self/maps")
         self.assertEqual((result.returncode, result.stderr), (0, ""))
         self.assertNotIn("libmpi", result.stdout)
+
+    def test_a_library_with_much_static_thread_storage_still_loads(self):
+        source = "__thread char big[100000]; char *find(void) { return big; }"
+        library, program = SCRATCH / "libbig.so", SCRATCH / "big"
+        must("cc", "-shared", "-fPIC", "-ftls-model=initial-exec", "-xc", "-", "-o", library, feed=source)
+        must("cc", "-xc", "-", "-Wl,--no-as-needed", "-xnone", library, "-o", program, feed="int main(void) {}")
+        self.assert_prints(mpiexec("-n", 1, program), [])
+
+    def test_the_loader_module_brings_no_second_c_library(self):
+        self.assertEqual(must("nm", "-Du", BUILD / "lib/weir/weir-audit.so"), "")
 
     def test_a_binary_for_open_mpi_is_refused(self):
         program = build("libmpi.so.40", f"-Wl,-rpath,{OTHER}")

@@ -13,7 +13,7 @@ PRTERUN = shutil.which("prterun") or shutil.which("prterun", path=PEERS / "openm
 
 def handed_to(launcher, *flags, env=None):
     """The arguments that a stand-in for the launcher gets."""
-    stand_in = script(SCRATCH / launcher / launcher, 'echo "$@"')
+    stand_in = script(SCRATCH / launcher / launcher, 'printf "%s " "$@"')
     return mpiexec(*flags, "/bin/true", env={"PATH": stand_in.parent} | (env or {})).stdout
 
 

@@ -1,54 +1,71 @@
 /* A module for the dynamic loader, named in LD_AUDIT: see rtld-audit(7) and common/drop_in.h.
  * It answers requests for an MPI library with Weir's, ahead of any RPATH, and stops a process that
  * is about to start Open MPI, which would make every rank a job of its own. */
+#include "os/system_call.h"
+#include "tools/audit/process.h"
+#include "tools/audit/thread_storage.h"
 #include "tools/common/library_names.h"
-
-#include <dlfcn.h>
-#include <limits.h>
-#include <link.h>
-#include <stdio.h>
-#include <unistd.h>
+#include "tools/common/tool.h"
 
 #define FOR_LOADER __attribute__((visibility("default")))
 
-enum { STATUS_CANNOT_RUN = 126 };
+static struct phrase path; /* the loader holds its lock until it has copied this */
+static size_t folder_length;
+static bool program_is_loaded;
 
-static const char *file_name(const char *path)
+static const char *file_name(const char *name)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    for (const char *at = name; *at; at++)
+        if (*at == '/')
+            name = at + 1;
+    return name;
 }
 
+/* The stand-ins lie beside this module. Without them, 0 has the loader go on without it. */
 FOR_LOADER unsigned la_version(unsigned version)
 {
-    return MIN(version, LAV_CURRENT);
+    for (const char *list = process_variable("LD_AUDIT="); *list; list += *list == ':') {
+        path.length = 0;
+        phrase_add(&path, list, ':');
+        list += path.length;
+        folder_length = (size_t)(file_name(path.chars) - path.chars);
+        if (text_equals(path.chars + folder_length, "weir-audit.so"))
+            return MIN(version, LAV_CURRENT);
+    }
+    return 0;
 }
 
 FOR_LOADER char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
 {
-    static char path[PATH_MAX]; /* the loader holds its lock until it has copied this */
     (void)cookie;
     const char *stand_in = flag == LA_SER_ORIG ? library_stand_in(file_name(name)) : NULL;
-    Dl_info self;
-    if (!stand_in || !dladdr(path, &self))
+    if (!stand_in)
         return (char *)name;
-    int folder_length = (int)(file_name(self.dli_fname) - self.dli_fname);
-    snprintf(path, sizeof path, "%.*s%s", folder_length, self.dli_fname, stand_in);
-    return path;
+    path.length = folder_length;
+    phrase_add(&path, stand_in, '\0');
+    return path.chars;
+}
+
+FOR_LOADER void la_activity(uintptr_t *cookie, unsigned flag)
+{
+    (void)cookie;
+    program_is_loaded |= flag == LA_ACT_CONSISTENT;
 }
 
 /* Merely loading Open MPI is harmless: serial tools such as h5dump are often linked to it. */
 FOR_LOADER unsigned la_objopen(struct link_map *map, Lmid_t space, uintptr_t *cookie)
 {
-    (void)space;
     (void)cookie;
+    if (!program_is_loaded && space == LM_ID_BASE && *map->l_name)
+        thread_storage_make_room(map);
     return LA_FLG_BINDFROM | (library_is_open_mpi(file_name(map->l_name)) ? LA_FLG_BINDTO : 0);
 }
 
 static void refuse_to_start(void)
 {
-    dprintf(STDERR_FILENO, "weir: this program, or a library that it uses, " OPEN_MPI_REMEDY "\n");
-    _exit(STATUS_CANNOT_RUN);
+    static const char text[] = "weir: this program, or a library of it, " OPEN_MPI_REMEDY "\n";
+    system_call(SYS_write, STDERR_FILENO, (long)text, sizeof text - 1, 0);
+    system_call(SYS_exit_group, STATUS_CANNOT_RUN, 0, 0, 0);
 }
 
 FOR_LOADER uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *from, uintptr_t *to,
@@ -58,8 +75,8 @@ FOR_LOADER uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *
     (void)from;
     *flags |= LA_SYMB_NOPLTENTER | LA_SYMB_NOPLTEXIT;
     name += *name == 'P';
-    bool starts = strcmp(name, "MPI_Init") == 0 || strcmp(name, "MPI_Init_thread") == 0 ||
-                  strcmp(name, "MPI_Session_init") == 0;
+    bool starts = text_equals(name, "MPI_Init") || text_equals(name, "MPI_Init_thread") ||
+                  text_equals(name, "MPI_Session_init");
     /* dlsym() reports every library's symbols. A cookie is the library's map, unless changed. */
     const struct link_map *library = (const struct link_map *)*to;
     if (starts && library_is_open_mpi(file_name(library->l_name)))

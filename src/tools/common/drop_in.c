@@ -54,13 +54,14 @@ struct executable executable_find(const char *name, const char *search, const ch
     return (struct executable){path, .needs_audit = !linkage.names_weir || linkage.has_rpath};
 }
 
-static void list_prepend(const char *variable, const char *item)
+static void list_prepend(const char *variable, const char *item, char separator)
 {
     const char *old = getenv(variable);
     size_t length = strlen(item);
-    if (old && strncmp(old, item, length) == 0 && (old[length] == ':' || !old[length]))
+    if (old && strncmp(old, item, length) == 0 && (old[length] == separator || !old[length]))
         return;
-    char *list = old && *old ? string_format("%s:%s", item, old) : string_duplicate(item);
+    char *list =
+        old && *old ? string_format("%s%c%s", item, separator, old) : string_duplicate(item);
     setenv(variable, list, 1);
     free(list);
 }
@@ -68,9 +69,12 @@ static void list_prepend(const char *variable, const char *item)
 void executable_run(const struct executable *executable, char *const *arguments)
 {
     char *folder = string_format("%s/lib/weir", tool_home());
-    list_prepend("LD_LIBRARY_PATH", folder);
-    if (executable->needs_audit)
-        list_prepend("LD_AUDIT", string_format("%s/weir-audit.so", folder));
+    list_prepend("LD_LIBRARY_PATH", folder, ':');
+    if (executable->needs_audit) {
+        list_prepend("LD_AUDIT", string_format("%s/weir-audit.so", folder), ':');
+        /* Valgrind has glibc free its memory at exit, which goes wrong with any loader module. */
+        list_prepend("VALGRIND_OPTS", "--run-libc-freeres=no", ' ');
+    }
     execvp(executable->path, arguments);
     if (errno == ENOENT)
         tool_fail(STATUS_NOT_FOUND, "cannot run %s: its interpreter is missing", arguments[0]);

@@ -5,6 +5,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { SEGMENT_LIMIT = 64, ENTRY_LIMIT = 1024, NAME_BYTES = 64 };
