@@ -165,12 +165,8 @@ void job_abort(int status)
     status = status % 256 == 0 && status != 0 ? 1 : status & 255;
     fflush(stdout);
     fflush(stderr);
-    if (launcher || job_join() == OK) {
-        /* Taken away first, since losing the launcher is fatal, and fatal() comes back here. */
-        const struct launcher *last = launcher;
-        launcher = NULL;
-        last->abort(status);
-    }
+    if (launcher || job_join() == OK)
+        launcher->abort(status);
     _exit(status);
 }
 

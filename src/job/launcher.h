@@ -13,7 +13,8 @@ struct launcher {
     void (*get)(int process, const char *key, void *value, size_t bytes);
     void (*leave)(void);
 
-    /* Returns if the launcher has not ended this process in reasonable time. */
+    /* Returns if the launcher has not ended this process in reasonable time. It never calls
+     * fatal(), and may run while another thread waits in one of the others. */
     void (*abort)(int status);
 };
 

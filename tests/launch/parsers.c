@@ -18,9 +18,7 @@ static void host_files_mean_the_same_however_they_are_typed(void **state)
         "a:4\nb.lab:2\n",
         "a slots=4\nb.lab slots=2 max_slots=8",
         "# cluster\r\n\r\n  a : 4  # fast\r\n\tb.lab\tslots = 2\r\n\r\n",
-        "\xef\xbb\xbf"
-        "a 4\rb.lab\xc2\xa0"
-        "cpu=2\r",
+        "\357\273\277a 4\rb.lab\302\240cpu=2\r",
         "a:4 binding=core:2 ifhn=10.0.0.1, b.lab:2,\n",
     };
     for (size_t at = 0; at < COUNT_OF(files); at++) {

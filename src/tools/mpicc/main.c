@@ -12,11 +12,14 @@ struct language {
     const char
         *flag; /* names another compiler, as do MPICH's variables, which builds already set */
     const char *variable;
+    const char *needed_flag;
 };
 
-static const struct language c = {"cc", "-cc=", "MPICH_CC"};
-static const struct language cxx = {"c++", "-cxx=", "MPICH_CXX"};
-static const struct language fortran = {"gfortran", "-fc=", "MPICH_FC"};
+static const struct language c = {"cc", "-cc=", "MPICH_CC", NULL};
+static const struct language cxx = {"c++", "-cxx=", "MPICH_CXX", NULL};
+/* With mpif.h, one routine gets buffers of many types, which gfortran otherwise refuses. */
+static const struct language fortran = {"gfortran", "-fc=", "MPICH_FC",
+                                        "-fallow-argument-mismatch"};
 
 static const struct wrapper {
     const char *names;
@@ -101,6 +104,8 @@ static struct command request_command(const struct request *request, int parts)
     }
     if (request->arguments.count > 0)
         command_add_all(&command, request->arguments.words);
+    if (parts & PART_COMPILE && request->wrapper->language->needed_flag)
+        command_add(&command, request->wrapper->language->needed_flag);
     if (parts & PART_COMPILE)
         command_add(&command,
                     string_format("-I%s/%s", tool_home(), request->wrapper->include_folder));
