@@ -22,9 +22,15 @@ enum error attached_add(struct attached *attached, const void *base, size_t byte
 {
     struct attached_region added = {(uintptr_t)base, (uintptr_t)base + bytes};
     size_t place = count_up_to(attached, added.start);
-    for (size_t i = place ? place - 1 : 0; i < MIN(place + 1, attached->count); i++) {
+
+    /* An empty region goes before one with the same start, so a search finds the one that counts.
+     */
+    while (bytes == 0 && place > 0 && attached->regions[place - 1].start == added.start)
+        place--;
+    for (size_t i = place ? place - 1 : 0;
+         i < attached->count && attached->regions[i].start < added.end; i++) {
         const struct attached_region *other = &attached->regions[i];
-        if (other->start < added.end && added.start < other->end)
+        if (added.start < other->end)
             return error_set(ERR_RMA_ATTACH,
                              "the %zu bytes at %p overlap the %zu attached at %#" PRIxPTR
                              "; detach those first",
@@ -60,10 +66,6 @@ bool attached_covers(const struct attached *attached, uintptr_t start, size_t by
     size_t next = count_up_to(attached, start);
     if (next == 0 || bytes > UINTPTR_MAX - start)
         return false;
-
-    /* An empty region may share its start with the one that counts. */
-    while (next > 1 && attached->regions[next - 2].start == attached->regions[next - 1].start)
-        next--;
     uintptr_t reach = attached->regions[next - 1].end;
     while (reach < start + bytes && next < attached->count &&
            attached->regions[next].start <= reach) {
