@@ -6,10 +6,14 @@
 #include "os/settings.h"
 #include "os/words.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdio_ext.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { OUTPUT_PATIENCE_MS = 500 };
 
 struct job job;
 
@@ -108,6 +112,19 @@ static void output_send_by_line(void)
     setvbuf(stdout, NULL, _IOLBF, 0);
 }
 
+/* Some launchers drop what is still in a rank's pipe when it aborts, which would be the reason. */
+static void output_await_reader(int file)
+{
+    struct stat status;
+    if (fstat(file, &status) || !S_ISFIFO(status.st_mode))
+        return;
+    for (int unread, waited_ms = 0; waited_ms < OUTPUT_PATIENCE_MS; waited_ms++) {
+        if (ioctl(file, FIONREAD, &unread) || unread == 0)
+            return;
+        poll(NULL, 0, 1);
+    }
+}
+
 static enum error job_join(void)
 {
     static bool tried;
@@ -165,8 +182,11 @@ void job_abort(int status)
     status = status % 256 == 0 && status != 0 ? 1 : status & 255;
     fflush(stdout);
     fflush(stderr);
-    if (launcher || job_join() == OK)
+    if ((launcher || job_join() == OK) && launcher != &launcher_none) {
+        output_await_reader(STDOUT_FILENO);
+        output_await_reader(STDERR_FILENO);
         launcher->abort(status);
+    }
     _exit(status);
 }
 

@@ -14,7 +14,8 @@ struct launcher {
     void (*leave)(void);
 
     /* Returns if the launcher has not ended this process in reasonable time. It never calls
-     * fatal(), and may run while another thread waits in one of the others. */
+     * fatal(), and may run while another thread waits in one of the others. A job of one has none.
+     */
     void (*abort)(int status);
 };
 

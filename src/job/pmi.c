@@ -136,10 +136,10 @@ static void pmi_abort(int status)
 {
     char line[PMI_LINE_BYTES];
     int length = snprintf(line, sizeof line, "cmd=abort exitcode=%d\n", status);
-    if (!send_line(line, (size_t)length) || job.size == 1)
-        return;
-    /* Exiting now would race with the request, and the launcher might report a crash instead. */
-    poll(&(struct pollfd){.fd = server, .events = POLLIN}, 1, ABORT_PATIENCE_MS);
+    /* Hydra would take an early exit for a crash. Slurm, which sets PMI_JOBID, is the opposite: it
+     * drops the request's status, and reports only that of a task that exits before the kill. */
+    if (send_line(line, (size_t)length) && !getenv("PMI_JOBID"))
+        poll(&(struct pollfd){.fd = server, .events = POLLIN}, 1, ABORT_PATIENCE_MS);
 }
 
 const struct launcher launcher_pmi = {

@@ -32,16 +32,10 @@ static void singleton_tell_nobody(void)
 {
 }
 
-static void singleton_abort(int status)
-{
-    _exit(status);
-}
-
 const struct launcher launcher_none = {
     .join = singleton_join,
     .put = singleton_put,
     .fence = singleton_tell_nobody,
     .get = singleton_get,
     .leave = singleton_tell_nobody,
-    .abort = singleton_abort,
 };

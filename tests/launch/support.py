@@ -13,6 +13,7 @@ HERE = Path(__file__).resolve().parent
 BUILD = Path(sys.argv.pop(1)).resolve()
 BIN = BUILD / "bin"
 MPIEXEC = BIN / "mpiexec"
+PEERS = Path(os.environ.get("WEIR_PEERS", Path.home() / ".cache/weir/peers"))
 PATIENCE = 60
 
 _scratch = tempfile.TemporaryDirectory(prefix="weir-launch-")

@@ -5,9 +5,8 @@ import shutil
 import unittest
 from pathlib import Path
 
-from support import BIN, SCRATCH, Case, actor, greetings, mpiexec, run, script
+from support import BIN, PEERS, SCRATCH, Case, actor, greetings, mpiexec, run, script
 
-PEERS = Path(os.environ.get("WEIR_PEERS", Path.home() / ".cache/weir/peers"))
 PRTERUN = shutil.which("prterun") or shutil.which("prterun", path=PEERS / "openmpi/bin")
 
 

@@ -35,7 +35,7 @@ static enum starter starter_find(const struct plan *plan, char **path)
 {
     for (enum starter at = STARTER_SRUN; at <= STARTER_PRTERUN; at++) {
         bool suits = at != STARTER_SRUN ||
-                     (placement_is_in_slurm() && !plan->remote_kind && !plan->remote_command);
+                     (slurm_count("SLURM_JOB_ID") && !plan->remote_kind && !plan->remote_command);
         if (plan->starter == STARTER_AUTO ? !suits : plan->starter != at)
             continue;
         *path = executable_search(starters[at].program, getenv("PATH"), NULL);
@@ -71,9 +71,7 @@ static void srun_describe(struct command *command, const struct plan *plan,
     ADD(command, "--mpi=pmi2", "--kill-on-bad-exit", "--export=ALL");
     ADD(command, plan->input_rank == INPUT_NONE ? "--input=none"
                                                 : string_format("--input=%d", plan->input_rank));
-    int allocated = 0;
-    const char *tasks = getenv("SLURM_NTASKS");
-    if (!tasks || !words_parse_count(tasks, &allocated) || plan->rank_count > allocated)
+    if (plan->rank_count > slurm_count("SLURM_NTASKS"))
         ADD(command, "--overcommit");
     if (turns->count > 0) {
         /* srun would otherwise insist on as many nodes as the allocation has. */
@@ -83,6 +81,8 @@ static void srun_describe(struct command *command, const struct plan *plan,
     } else if (plan->ranks_per_host) {
         ADD(command, string_format("--nodes=%d", (plan->rank_count - 1) / plan->ranks_per_host + 1),
             string_format("--ntasks-per-node=%d", plan->ranks_per_host));
+    } else if (plan->rank_count < slurm_count("SLURM_JOB_NUM_NODES")) {
+        ADD(command, string_format("--nodes=%d", plan->rank_count));
     }
     if (plan->label)
         ADD(command, "--label");

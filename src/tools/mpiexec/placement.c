@@ -10,16 +10,11 @@
 
 enum { HOST_FILE_LIMIT_BYTES = 16 * MIB, JOB_RANK_LIMIT = 1 << 24 };
 
-bool placement_is_in_slurm(void)
-{
-    return getenv("SLURM_JOB_ID") != NULL;
-}
-
-static int slurm_count(const char *variable)
+int slurm_count(const char *variable)
 {
     int count = 0;
     const char *text = getenv(variable);
-    if (text && placement_is_in_slurm())
+    if (text && getenv("SLURM_JOB_ID"))
         words_parse_count(text, &count);
     return count;
 }

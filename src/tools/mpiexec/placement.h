@@ -14,6 +14,7 @@ struct placement {
 /* Also fills in the plan's rank counts. Exits with a message if a host file is bad. */
 struct placement placement_choose(struct plan *plan);
 
-bool placement_is_in_slurm(void);
+/* The number in one of Slurm's variables; 0 outside an allocation. */
+int slurm_count(const char *variable);
 
 #endif
