@@ -68,6 +68,15 @@ static ALWAYS_INLINE int call_finish(struct call *call)
     return LIKELY(call->error == OK && !call->gated) ? MPI_SUCCESS : call_leave(call);
 }
 
+/* A user's callback runs between these, without the lock: it may wait for a lock of its own, such
+ * as Python's, that another thread holds while it calls MPI. Not for callbacks run by progress. */
+struct callout {
+    struct origin origin;
+    int lock_depth;
+};
+struct callout callout_begin(void);
+void callout_end(struct callout callout);
+
 static inline void arg_pointer(struct call *call, const void *pointer, const char *name)
 {
     if (UNLIKELY(!pointer))

@@ -11,6 +11,11 @@
 
 #include "api/call.h"
 
+struct errhandler;
+
+/* Gives the program a handler like `model`, and finishes the call. */
+int errhandler_hand_out(struct call *call, const struct errhandler *model, MPI_Errhandler *handle);
+
 int errhandler_set(struct call *call, MPI_Errhandler handle);
 int errhandler_get(struct call *call, MPI_Errhandler *handle);
 int errhandler_call(struct call *call, int code);

@@ -290,6 +290,33 @@ enum error comm_lay_out(struct comm *parent, int count, struct topology *topolog
     return settle(parent, child);
 }
 
+enum error comm_slice(struct comm *parent, const int *kept, struct comm **child)
+{
+    const struct grid *whole = &parent->topology->grid;
+    size_t room = (size_t)whole->dimension_count;
+    int *coordinates = memory_zeroed(3 * room, sizeof *coordinates);
+    int *extents = coordinates + room, *periodic = extents + room;
+    grid_coordinates(whole, parent->rank, coordinates);
+    int count = 0, colour = 0;
+    for (int dimension = 0; dimension < whole->dimension_count; dimension++) {
+        if (kept[dimension]) {
+            extents[count] = whole->extents[dimension];
+            periodic[count++] = whole->periodic[dimension];
+        } else {
+            colour = colour * whole->extents[dimension] + coordinates[dimension];
+        }
+    }
+
+    enum error error = comm_split(parent, colour, parent->rank, child);
+    if (*child) {
+        struct grid slice = {count, extents, periodic};
+        (*child)->topology = topology_create_cartesian(&slice, (*child)->rank);
+        team_set_neighbours((*child)->team, &(*child)->topology->neighbours);
+    }
+    free(coordinates);
+    return error;
+}
+
 enum error comm_merge(struct comm *inter, bool is_high, struct comm **merged)
 {
     int64_t remote_is_high = is_high;

@@ -39,6 +39,9 @@ enum error comm_split(struct comm *parent, int64_t colour, int key, struct comm 
 enum error comm_lay_out(struct comm *parent, int count, struct topology *topology,
                         struct comm **child);
 
+/* The part of a Cartesian communicator that this rank reaches along the dimensions in `kept`. */
+enum error comm_slice(struct comm *parent, const int *kept, struct comm **child);
+
 enum error comm_merge(struct comm *inter, bool is_high, struct comm **merged);
 
 #endif

@@ -25,7 +25,7 @@ void ranks_translate(const struct rank_map *from, int count, const int *ranks,
 int ranks_count_shared(const struct rank_map *first, const struct rank_map *second);
 
 /* In order from most alike to least. */
-enum likeness { LIKENESS_IDENTICAL, LIKENESS_CONGRUENT, LIKENESS_SIMILAR, LIKENESS_UNEQUAL };
+enum likeness { LIKENESS_IDENTICAL, LIKENESS_SIMILAR, LIKENESS_UNEQUAL };
 enum likeness ranks_compare(const struct rank_map *first, const struct rank_map *second);
 
 /* Each returns one reference to a new map. `ranks` are valid and distinct, or null as above. */

@@ -40,11 +40,6 @@ bool library_is_in_use(void)
     return engine.user_count > 0;
 }
 
-struct rank_map *job_members(void)
-{
-    return engine.everybody;
-}
-
 static enum error engine_start(void)
 {
     enum error error = settings_load();

@@ -25,9 +25,6 @@ enum world_stage world_stage(void);
 /* Whether the world or a session is running. */
 bool library_is_in_use(void);
 
-/* Every process of the job, in order. */
-struct rank_map *job_members(void);
-
 /* Makes MPI_COMM_WORLD and MPI_COMM_SELF. `is_threaded` turns the lock on for good. */
 enum error world_begin(bool is_threaded);
 

@@ -1,0 +1,131 @@
+#include "api/call.h"
+
+#include "api/error_code.h"
+#include "base/text.h"
+#include "comm/session.h"
+#include "job/job.h"
+#include "os/lock.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+enum { GATE_SHUT = 1, GATE_LOCKED = 2 };
+enum { HOLDS_NOTHING, HOLDS_LOCK, HOLDS_DOOR };
+
+unsigned char call_gate = GATE_SHUT;
+
+/* Before any thread level is known, the calls that work at any time must still be thread-safe, and
+ * several threads may race to open the first MPI session. */
+static pthread_mutex_t door = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+void call_gate_update(void)
+{
+    unsigned char gate =
+        (library_is_in_use() ? 0 : GATE_SHUT) | (lock_is_enabled() ? GATE_LOCKED : 0);
+    /* Pairs with gate_has(): whoever sees GATE_LOCKED sees a library that has started. */
+    __atomic_store_n(&call_gate, gate, __ATOMIC_RELEASE);
+}
+
+static bool gate_has(unsigned char bit)
+{
+    return __atomic_load_n(&call_gate, __ATOMIC_ACQUIRE) & bit;
+}
+
+void call_enter(struct call *call, bool needs_mpi)
+{
+    if (!gate_has(GATE_LOCKED)) {
+        pthread_mutex_lock(&door);
+        call->gated = HOLDS_DOOR;
+        if (gate_has(GATE_LOCKED)) /* the thread before us turned the lock on */
+            pthread_mutex_unlock(&door);
+    }
+    if (gate_has(GATE_LOCKED)) {
+        lock_acquire();
+        call->gated = HOLDS_LOCK;
+    }
+    if (needs_mpi && gate_has(GATE_SHUT)) {
+        call_fail(call, ERR_OTHER, "%s",
+                  world_stage() == WORLD_ENDED
+                      ? "it was called after MPI_Finalize"
+                      : "it was called before MPI_Init, and with no session open");
+
+        /* No handler can be in force, and the caller could not go on without the engine. */
+        call_raise(&(struct call){.name = call->name}, error_code_create(call, call->error));
+    }
+}
+
+void call_fail(struct call *call, enum error class, const char *format, ...)
+{
+    if (call->error != OK)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    call->error = error_set_list(class, format, arguments);
+    va_end(arguments);
+}
+
+int call_leave(struct call *call)
+{
+    int code = call_ok(call) ? MPI_SUCCESS : call_raise(call, error_code_create(call, call->error));
+    if (call->gated == HOLDS_LOCK)
+        lock_release();
+    else if (call->gated == HOLDS_DOOR)
+        pthread_mutex_unlock(&door);
+    return code;
+}
+
+struct callout callout_begin(void)
+{
+    struct callout callout = {.origin = call_origin};
+    callout.lock_depth = lock_suspend();
+    return callout;
+}
+
+void callout_end(struct callout callout)
+{
+    lock_resume(callout.lock_depth);
+    call_origin = callout.origin;
+}
+
+/* MPI 4 raises an error that belongs to no object on MPI_COMM_SELF. Programs written before it set
+ * their handler on MPI_COMM_WORLD alone, so that one serves unless the other has been changed. */
+static const struct error_scope *default_scope(void)
+{
+    if (world_stage() != WORLD_RUNNING)
+        return NULL;
+    const struct error_scope *self = &comm_at(COMM_SELF_INDEX)->scope;
+    return self->handler->index != ERRHANDLER_FATAL_INDEX ? self
+                                                          : &comm_at(COMM_WORLD_INDEX)->scope;
+}
+
+static _Noreturn void end_job(const struct call *call, int code)
+{
+    char text[MPI_MAX_ERROR_STRING];
+    (void)snprintf(text, sizeof text, "%s", error_code_text(code));
+    text_make_printable(text);
+
+    /* The library's own sentences name the call and the rank already. */
+    if (strncmp(text, call->name, strlen(call->name)) != 0)
+        fatal("%s: error code %d: %s", call->name, code, text);
+    (void)fflush(stdout);
+    notice("%s", text);
+    job_abort(1);
+}
+
+int call_raise(const struct call *call, int code)
+{
+    const struct error_scope *scope = call->scope ? call->scope : default_scope();
+    if (scope && scope->handler->index == ERRHANDLER_RETURN_INDEX)
+        return code;
+    if (!scope || !scope->handler->invoke)
+        end_job(call, code);
+
+    /* The handler may free its object, or replace itself. */
+    struct error_scope kept = *scope;
+    errhandler_hold(kept.handler);
+    struct callout callout = callout_begin();
+    kept.handler->invoke(kept.handler, &kept, &code);
+    callout_end(callout);
+    errhandler_release(kept.handler);
+    return code;
+}
