@@ -1,0 +1,42 @@
+/* Ends in the way that its argument names. Rank 0 waits for ever where it can. */
+#include <mpi.h>
+#include <stdio.h>
+#include <string.h>
+
+static void fail(const char *ending)
+{
+    printf("said before the end");
+    if (strcmp(ending, "bad_rank") == 0)
+        MPI_Send(NULL, 0, MPI_INT, 7, 0, MPI_COMM_WORLD);
+    if (strcmp(ending, "abort") == 0)
+        MPI_Abort(MPI_COMM_SELF, 42);
+    if (strcmp(ending, "abort_256") == 0)
+        MPI_Abort(MPI_COMM_WORLD, 256);
+    if (strcmp(ending, "own_error") == 0) {
+        int class;
+        MPI_Add_error_class(&class);
+        MPI_Add_error_string(class, "the mesh is \033[2Jinside out");
+        MPI_Comm_call_errhandler(MPI_COMM_WORLD, class);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const char *ending = argv[1];
+    if (strcmp(ending, "too_early") == 0)
+        MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Init(&argc, &argv);
+    int rank;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (rank == 1)
+        fail(ending);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
+
+    MPI_Session session;
+    if (strcmp(ending, "too_late") == 0)
+        MPI_Barrier(MPI_COMM_WORLD);
+    if (strcmp(ending, "session_too_late") == 0)
+        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    return 0;
+}
