@@ -33,9 +33,8 @@ find_package(PkgConfig REQUIRED)
 
 include(cmake/library.cmake)
 add_subdirectory(src/fortran)
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/tools/CMakeLists.txt)
-    add_subdirectory(src/tools)
-endif()
+add_subdirectory(src/tools)
+include(cmake/install.cmake)
 
 enable_testing()
 add_subdirectory(tests)

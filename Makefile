@@ -4,9 +4,12 @@
 # make dev      a quick build for editing, in the same place
 # make check    the quick build, and the tests whose names match T, such as T=p2p/order
 # make lint     formatting and static checks, of FILES if given
+# make install  copy the optimised build to PREFIX
+# make package  a .deb and a tarball, in build/
 # make setup    install the Debian packages that are missing
 
 BUILD ?= build
+PREFIX ?= /opt/weir
 WERROR ?= OFF
 JOBS ?= $(shell nproc)
 T ?= .
@@ -19,7 +22,7 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 ninja = ninja -C $(BUILD) -j $(JOBS)
 ctest = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 
-.PHONY: all demo test dev check lint setup clean
+.PHONY: all demo test dev check lint install package setup clean
 .NOTPARALLEL:
 
 all:
@@ -48,6 +51,12 @@ check: dev
 
 lint:
 	@scripts/lint $(BUILD) $(FILES)
+
+install: all
+	cmake --install $(BUILD) --prefix $(abspath $(PREFIX))
+
+package: all
+	cd $(BUILD) && cpack
 
 setup:
 	@scripts/install-packages packages/*.txt

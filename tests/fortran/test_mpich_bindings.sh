@@ -1,0 +1,17 @@
+#!/bin/bash
+# Programs built with MPICH's Fortran and C++ libraries run on Weir through those libraries.
+source "$(dirname "$0")/../abi/common.sh"
+command -v mpifort.mpich >/dev/null || skip "Debian's libmpich-dev is not installed"
+export MPICH_FC=gfortran MPICH_CXX=g++
+
+check() {
+    "$1" -w -o program "$root/tests/fortran/bindings.f90"
+    expect "all is right" "$build/bin/mpiexec" -n 2 ./program
+    "$2" -w -o program "$root/tests/fortran/cxx_bindings.cpp"
+    expect "product 4, deleted 1, handled 1, thrown 1" "$build/bin/mpiexec" -n 2 ./program
+}
+
+check mpifort.mpich mpicxx.mpich
+if [[ -x $mpich5/bin/mpifort ]]; then
+    check "$mpich5/bin/mpifort" "$mpich5/bin/mpicxx"
+fi
