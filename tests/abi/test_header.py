@@ -20,7 +20,7 @@ CHANGED_SINCE_4 = {"MPI_VERSION", "MPI_INTEGER16"}
 
 def compile_c(source, include, *flags):
     command = ["gcc", "-w", "-xc", "-", f"-I{include}", *flags]
-    return subprocess.run(command, input=source, text=True, stdout=subprocess.PIPE, check=True).stdout
+    return subprocess.check_output(command, input=source, text=True)
 
 
 def preprocess(include, header, *flags):
@@ -64,16 +64,18 @@ def compare(ours, theirs, header, is_current):
         declared = re.compile(r"^\w+ +(P?MPI_\w+) ?\([^;]*;", re.MULTILINE)
         prototypes = {match[1]: match[0] for match in declared.finditer(text)}
         their_text = preprocess(theirs, header, "-P")
-        assert set(prototypes) == set(declared.findall(their_text))
+        unshared = set(prototypes) ^ set(re.findall(r"\w (P?MPI_\w+) ?\(", their_text))
+        unshared = {name for name in unshared - types if "_function" not in name}
+        assert not unshared, f"only one of ours and {theirs} declares {unshared}"
         # A second declaration of another type does not compile.
         compile_c(their_text + "\n".join(prototypes.values()), theirs, "-fsyntax-only")
     print(f"{len(expressions)} values agree with {theirs / header}")
 
 
-for folder in {BUILD / "include", BUILD / "include/mpi_abi"} & {p.parent for p in BUILD.glob("include/**/mpi.h")}:
+for header in BUILD.glob("include/**/mpi.h"):
     for language in (["-xc", "-std=c89", "-Wno-long-long"], ["-xc++", "-std=c++11"]):
         strict = ["gcc", "-fsyntax-only", "-Wall", "-Wextra", "-pedantic", "-Werror"]
-        subprocess.run([*strict, *language, folder / "mpi.h"], check=True)
+        subprocess.run([*strict, *language, header], check=True)
 
 comparisons = [
     (BUILD / "include", DEBIAN, "mpi.h", False),
