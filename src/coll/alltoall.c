@@ -1,0 +1,139 @@
+/* All-to-all and neighbourhood exchanges. */
+#include "coll/board.h"
+#include "coll/plan.h"
+
+/* Bruck's algorithm moves each block several times, to save messages. */
+enum { BRUCK_LEAST_RANKS = 13, BRUCK_LIMIT_BYTES = 256 };
+
+/* Ranks walk round a ring in opposite directions for sending and receiving, so each window of
+ * sends meets the same window of receives. Between two groups the ring fits the larger.
+ * Empty blocks are skipped, since programs give counts of zero to make an exchange sparse. */
+void peers_exchange(struct schedule *schedule, const struct blocks *outgoing,
+                    const struct blocks *incoming)
+{
+    const struct team *team = schedule->ticket.team;
+    const struct party *peers = team_peers(team);
+    int rank = peers->rank, places = MAX(peers->size, team->local.size);
+    struct buffer nothing = buffer_of_bytes(NULL, 0);
+    for (int distance = team_is_inter(team) ? 0 : 1; distance < places; distance++) {
+        int to = ring_step(rank, distance, places), from = ring_step(rank, -distance, places);
+        struct buffer sent = to < peers->size ? blocks_at(outgoing, to) : nothing;
+        struct buffer received = from < peers->size ? blocks_at(incoming, from) : nothing;
+        if (sent.bytes > 0)
+            schedule_send(schedule, peers, to, sent);
+        if (received.bytes > 0)
+            schedule_receive(schedule, peers, from, received);
+        schedule_pace(schedule, distance);
+    }
+    if (!team_is_inter(team))
+        schedule_copy(schedule, blocks_at(incoming, rank), blocks_at(outgoing, rank));
+    schedule_join(schedule);
+}
+
+/* In each round, ranks whose numbers add up to the round swap blocks, a segment at a time. */
+static void alltoall_in_place(struct schedule *schedule, const struct blocks *blocks)
+{
+    const struct party *party = &schedule->ticket.team->local;
+    size_t largest_bytes = 0;
+    for (int peer = 0; peer < party->size; peer++)
+        largest_bytes = MAX(largest_bytes, blocks_at(blocks, peer).bytes);
+    largest_bytes = MIN(largest_bytes, SEGMENT_BYTES);
+    char *outgoing = schedule_scratch(schedule, SCRATCH_OUTGOING, largest_bytes);
+    schedule_scratch(schedule, SCRATCH_INCOMING, largest_bytes);
+
+    for (int round = 0; round < party->size; round++) {
+        int peer = ring_step(round, -party->rank, party->size);
+        struct buffer block = blocks_at(blocks, peer);
+        for (size_t at = 0; peer != party->rank && at < block.bytes; at += SEGMENT_BYTES) {
+            struct buffer copy = buffer_of_bytes(outgoing, MIN(SEGMENT_BYTES, block.bytes - at));
+            struct buffer landing = stage_of(schedule, SCRATCH_INCOMING, block, at, copy.bytes);
+            schedule_copy_part(schedule, copy, 0, block, at, copy.bytes);
+            schedule_exchange(schedule, party, peer, copy, landing);
+            stage_drain(schedule, landing, block, at);
+        }
+    }
+}
+
+/* Copies between `parcel` and every second run of slots. Returns how many bytes that is. */
+static size_t bruck_copy(struct schedule *schedule, struct buffer slots, struct buffer parcel,
+                         size_t run_bytes, bool is_packing)
+{
+    size_t packed = 0;
+    for (size_t at = run_bytes; at < slots.bytes; at += 2 * run_bytes) {
+        size_t bytes = MIN(run_bytes, slots.bytes - at);
+        if (is_packing)
+            schedule_copy_part(schedule, parcel, packed, slots, at, bytes);
+        else
+            schedule_copy_part(schedule, slots, at, parcel, packed, bytes);
+        packed += bytes;
+    }
+    return packed;
+}
+
+/* Slot n holds a block that has to travel n ranks on, and does so one bit of n at a time. */
+static void alltoall_bruck(struct schedule *schedule, const struct blocks *outgoing,
+                           const struct blocks *incoming)
+{
+    const struct party *party = &schedule->ticket.team->local;
+    int rank = party->rank, size = party->size;
+    size_t bytes = incoming->first.bytes, total_bytes = bytes * size;
+    char *memory = schedule_scratch(schedule, SCRATCH_WHOLE, 2 * total_bytes);
+    struct buffer slots = buffer_of_bytes(memory, total_bytes);
+    struct buffer sent = buffer_of_bytes(memory + total_bytes, 0);
+    struct buffer received = buffer_of_bytes(sent.base + total_bytes / 2, 0);
+    schedule->is_relayed = true;
+
+    for (int slot = 0; slot < size; slot++)
+        schedule_copy(schedule, buffer_of_bytes(memory + slot * bytes, bytes),
+                      blocks_at(outgoing, ring_step(rank, slot, size)));
+    for (int distance = 1; distance < size; distance *= 2) {
+        sent.bytes = received.bytes = bruck_copy(schedule, slots, sent, distance * bytes, true);
+        schedule_send(schedule, party, ring_step(rank, distance, size), sent);
+        schedule_receive_now(schedule, party, ring_step(rank, -distance, size), received);
+        bruck_copy(schedule, slots, received, distance * bytes, false);
+    }
+    for (int slot = 0; slot < size; slot++)
+        schedule_copy_part(schedule, blocks_at(incoming, ring_step(rank, -slot, size)), 0, slots,
+                           slot * bytes, bytes);
+}
+
+void plan_alltoall(struct schedule *schedule, const struct collective *collective)
+{
+    const struct team *team = schedule->ticket.team;
+    const struct blocks *incoming = collective->incoming;
+    const struct blocks *outgoing = collective->outgoing ? collective->outgoing : incoming;
+    struct board *board = schedule_board(schedule, &team->local);
+    int size = team->local.size;
+    size_t bytes = incoming->first.bytes;
+    bool is_even = collective->kind == COLLECTIVE_ALLTOALL && !team_is_inter(team) && bytes > 0;
+
+    if (is_even && board && board_can_exchange(board, bytes, size)) {
+        if (!board_exchange(board, &schedule->ticket, outgoing, size, incoming))
+            schedule_fail(schedule, RANK_ANY, bytes);
+    } else if (is_even && size >= BRUCK_LEAST_RANKS && bytes <= BRUCK_LIMIT_BYTES) {
+        alltoall_bruck(schedule, outgoing, incoming);
+    } else if (collective->outgoing) {
+        peers_exchange(schedule, outgoing, incoming);
+    } else {
+        alltoall_in_place(schedule, incoming);
+    }
+}
+
+/* Neighbours list each other in no common order, so all transfers start together. */
+void plan_neighbours(struct schedule *schedule, const struct collective *collective)
+{
+    const struct team *team = schedule->ticket.team;
+    const struct neighbours *neighbours = team->neighbours;
+    for (int i = 0; i < neighbours->destination_count; i++) {
+        /* Sending upwards first meets the receive from below, which is posted first. */
+        int index = neighbours->cartesian ? i ^ 1 : i;
+        if (neighbours->destinations[index] != RANK_NONE)
+            schedule_send(schedule, &team->local, neighbours->destinations[index],
+                          blocks_at(collective->outgoing, index));
+    }
+    for (int i = 0; i < neighbours->source_count; i++)
+        if (neighbours->sources[i] != RANK_NONE)
+            schedule_receive(schedule, &team->local, neighbours->sources[i],
+                             blocks_at(collective->incoming, i));
+    schedule_join(schedule);
+}

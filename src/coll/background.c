@@ -1,0 +1,184 @@
+/* Nonblocking and persistent collectives: recorded schedules that move on as their transfers
+ * complete, so that progress costs nothing for those that are waiting.
+ *
+ * Nonblocking tags repeat, so an operation is queued until the one that last had its tag is over.
+ * That cannot deadlock: every rank starts them in the same order, and any may synchronize. */
+#include "coll/plan.h"
+#include "msg/msg.h"
+
+struct operation {
+    struct request *request;
+    struct list in_team;    /* a nonblocking one: in its team's `running` or `queued` */
+    struct list in_process; /* in `active`, while it takes steps */
+    uint64_t number;
+    size_t next_step;
+    enum error planning_error;
+    struct schedule schedule;
+};
+
+static struct list active = {&active, &active};
+
+static void active_describe(struct hook *hook, struct needs *needs)
+{
+    (void)hook;
+    LIST_FOR_EACH (at, &active)
+        schedule_describe(&CONTAINER_OF(at, struct operation, in_process)->schedule, needs);
+}
+
+static struct hook active_hook = {.describe = active_describe};
+
+static struct operation *operation_first(const struct list *list)
+{
+    return CONTAINER_OF(list->next, struct operation, in_team);
+}
+
+static void operation_resume(struct request *flight);
+
+/* Takes steps until one has to wait. Returns whether none is left. */
+static bool operation_advance(struct operation *operation)
+{
+    struct schedule *schedule = &operation->schedule;
+    for (; operation->next_step < schedule->step_count; operation->next_step++) {
+        const struct step *step = &schedule->steps[operation->next_step];
+        if (step->kind != STEP_JOIN) {
+            schedule_take(schedule, step);
+            continue;
+        }
+        struct request *flight = schedule_land(schedule);
+        if (flight) {
+            flight->on_complete = operation_resume;
+            flight->state = operation;
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The operation may be gone after this. */
+static void operation_complete(struct operation *operation)
+{
+    list_detach(&operation->in_team);
+    operation->request->outcome.error = operation->schedule.error;
+    request_complete(operation->request);
+}
+
+static void operation_begin(struct operation *operation)
+{
+    operation->next_step = 0;
+    operation->schedule.error = operation->planning_error;
+    if (operation_advance(operation)) {
+        operation_complete(operation);
+        return;
+    }
+    if (list_is_empty(&active))
+        msg_add_hook(process_msg, &active_hook);
+    list_append(&active, &operation->in_process);
+}
+
+static void team_admit(struct team *team)
+{
+    while (!list_is_empty(&team->queued)) {
+        struct operation *next = operation_first(&team->queued);
+        if (!list_is_empty(&team->running) &&
+            next->number - operation_first(&team->running)->number >= NONBLOCKING_TAG_COUNT)
+            return;
+        list_remove(&next->in_team);
+        list_append(&team->running, &next->in_team);
+        operation_begin(next);
+    }
+}
+
+static void operation_resume(struct request *flight)
+{
+    struct operation *operation = flight->state;
+    if (!operation_advance(operation))
+        return;
+    list_detach(&operation->in_process);
+    if (list_is_empty(&active))
+        msg_remove_hook(process_msg, &active_hook);
+    struct team *team = operation->schedule.ticket.team;
+    team_hold(team);
+    operation_complete(operation);
+    team_admit(team);
+    team_release(team);
+}
+
+static void operation_describe(const struct request *request, struct needs *needs)
+{
+    const struct operation *operation = request->state;
+    if (list_is_empty(&operation->in_process))
+        operation = operation_first(&operation->schedule.ticket.team->running);
+    ticket_describe(&operation->schedule.ticket, needs);
+    schedule_describe(&operation->schedule, needs);
+}
+
+static enum error operation_start(struct request *request)
+{
+    operation_begin(request->state);
+    return OK;
+}
+
+static enum error operation_result(struct request *request)
+{
+    const struct operation *operation = request->state;
+    return request->inactive ? OK : schedule_result(&operation->schedule);
+}
+
+static enum error operation_destroy(struct request *request)
+{
+    struct operation *operation = request->state;
+    struct schedule *schedule = &operation->schedule;
+    if (schedule->op) {
+        op_release(schedule->op);
+        datatype_release(schedule->type);
+    }
+    schedule_end(schedule);
+    team_release(schedule->ticket.team);
+    free(operation);
+    return OK;
+}
+
+static const struct request_kind nonblocking_kind = {
+    .describe = operation_describe, .result = operation_result, .destroy = operation_destroy};
+
+static const struct request_kind persistent_kind = {.describe = operation_describe,
+                                                    .start = operation_start,
+                                                    .result = operation_result,
+                                                    .destroy = operation_destroy};
+
+static struct operation *operation_create(struct team *team, const struct collective *collective,
+                                          enum collective_form form, uint64_t number)
+{
+    struct operation *operation = memory_allocate(sizeof *operation);
+    struct schedule *schedule = &operation->schedule;
+    struct ticket ticket = ticket_take(team, collective->kind, collective->root);
+    team_hold(team);
+    schedule_begin(schedule, &ticket, true);
+    plan_collective(schedule, collective, form, number);
+    if (schedule->op) {
+        op_hold(schedule->op);
+        datatype_hold(schedule->type);
+    }
+    operation->number = number;
+    operation->planning_error = schedule->error;
+    list_init(&operation->in_team);
+    list_init(&operation->in_process);
+    operation->request =
+        request_create(process_msg, form == FORM_PERSISTENT ? &persistent_kind : &nonblocking_kind,
+                       team_peers(team)->context, operation);
+    return operation;
+}
+
+struct request *collective_start(struct team *team, const struct collective *collective)
+{
+    struct operation *operation =
+        operation_create(team, collective, FORM_NONBLOCKING, team->nonblocking_count++);
+    list_append(&team->queued, &operation->in_team);
+    team_admit(team);
+    return operation->request;
+}
+
+struct request *collective_prepare(struct team *team, const struct collective *collective)
+{
+    return operation_create(team, collective, FORM_PERSISTENT, team->persistent_count++)->request;
+}

@@ -1,0 +1,96 @@
+/* Broadcasts, down trees in which ranks are numbered from the root. */
+#include "coll/board.h"
+#include "coll/plan.h"
+
+/* Small data goes down a wide tree whole. Past this, a rank's time to send it to many children
+ * outweighs the depth of a binary tree, down which pieces follow each other. */
+#define WHOLE_LIMIT_BYTES (128 * KIB)
+#define WIDE_LIMIT_BYTES (8 * KIB)
+#define PIECE_BYTES (128 * KIB)
+
+/* A rank's parent is its number without the lowest digit that is not zero, in base `radix`. */
+static void bcast_whole(struct schedule *schedule, const struct party *party, struct buffer data,
+                        int root, int radix)
+{
+    int size = party->size, number = ring_step(party->rank, -root, size);
+    int64_t weight = 1;
+    while (weight < size && number / weight % radix == 0)
+        weight *= radix;
+    if (number > 0) {
+        int parent = (int)(number - number % (weight * radix));
+        schedule_receive_now(schedule, party, ring_step(parent, root, size), data);
+    }
+    for (weight /= radix; weight > 0; weight /= radix)
+        for (int digit = 1; digit < radix && number + digit * weight < size; digit++)
+            schedule_send(schedule, party, ring_step((int)(number + digit * weight), root, size),
+                          data);
+    schedule_join(schedule);
+}
+
+/* Each piece is passed on while the next one arrives. */
+static void bcast_pipelined(struct schedule *schedule, const struct party *party,
+                            struct buffer data, int root)
+{
+    int size = party->size, number = ring_step(party->rank, -root, size);
+    for (size_t offset = 0; offset < data.bytes; offset += PIECE_BYTES) {
+        enum scratch_use use = offset / PIECE_BYTES % 2 ? SCRATCH_INCOMING : SCRATCH_OUTGOING;
+        struct buffer piece =
+            stage_of(schedule, use, data, offset, MIN(PIECE_BYTES, data.bytes - offset));
+        if (number == 0) {
+            stage_fill(schedule, piece, data, offset);
+            schedule_join(schedule);
+        } else {
+            schedule_receive_now(schedule, party, ring_step((number - 1) / 2, root, size), piece);
+            stage_drain(schedule, piece, data, offset);
+        }
+        for (int child = 2 * number + 1; child <= 2 * number + 2 && child < size; child++)
+            schedule_send(schedule, party, ring_step(child, root, size), piece);
+    }
+    schedule_join(schedule);
+}
+
+void party_bcast(struct schedule *schedule, const struct party *party, struct buffer data, int root)
+{
+    struct board *board = schedule_board(schedule, party);
+    if (board && board_can_bcast(board, data.bytes)) {
+        if (!board_bcast(board, &schedule->ticket, &data, root, schedule->error == OK))
+            schedule_fail(schedule, party_member(party, root), data.bytes);
+    } else if (data.bytes <= WHOLE_LIMIT_BYTES || party->size <= 3) {
+        bcast_whole(schedule, party, data, root, data.bytes <= WIDE_LIMIT_BYTES ? 4 : 2);
+    } else {
+        bcast_pipelined(schedule, party, data, root);
+    }
+}
+
+void group_bcast(struct schedule *schedule, struct buffer data, int root)
+{
+    struct team *team = schedule->ticket.team;
+    const struct hosts *hosts = team_hosts(team);
+    if (!hosts) {
+        party_bcast(schedule, &team->local, data, root);
+        return;
+    }
+    int delegate;
+    struct party leaders = hosts_leaders_for(hosts, root, &delegate);
+    if (hosts->mates.rank == delegate)
+        party_bcast(schedule, &leaders, data, hosts->host_of[root]);
+    party_bcast(schedule, &hosts->mates, data, delegate);
+}
+
+void plan_bcast(struct schedule *schedule, const struct collective *collective)
+{
+    const struct team *team = schedule->ticket.team;
+    struct buffer data = collective->incoming->first;
+    schedule->is_relayed = true;
+    if (data.bytes == 0)
+        return;
+    if (!team_is_inter(team)) {
+        group_bcast(schedule, data, collective->root);
+    } else if (collective->root == RANK_ROOT) {
+        schedule_send_now(schedule, &team->remote, 0, data);
+    } else {
+        if (team->local.rank == 0)
+            schedule_receive_now(schedule, &team->remote, collective->root, data);
+        group_bcast(schedule, data, 0);
+    }
+}

@@ -1,0 +1,111 @@
+/* From a collective to its algorithm and its tag, and the blocking form. */
+#include "coll/plan.h"
+
+#include "coll/board.h"
+#include "os/settings.h"
+
+static plan_function *const plans[COLLECTIVE_KIND_COUNT] = {
+    [COLLECTIVE_BARRIER] = plan_barrier,
+    [COLLECTIVE_BCAST] = plan_bcast,
+    [COLLECTIVE_GATHER] = plan_gather,
+    [COLLECTIVE_GATHERV] = plan_gather,
+    [COLLECTIVE_SCATTER] = plan_scatter,
+    [COLLECTIVE_SCATTERV] = plan_scatter,
+    [COLLECTIVE_ALLGATHER] = plan_allgather,
+    [COLLECTIVE_ALLGATHERV] = plan_allgather,
+    [COLLECTIVE_ALLTOALL] = plan_alltoall,
+    [COLLECTIVE_ALLTOALLV] = plan_alltoall,
+    [COLLECTIVE_ALLTOALLW] = plan_alltoall,
+    [COLLECTIVE_REDUCE] = plan_reduce,
+    [COLLECTIVE_ALLREDUCE] = plan_allreduce,
+    [COLLECTIVE_REDUCE_SCATTER] = plan_reduce_scatter,
+    [COLLECTIVE_REDUCE_SCATTER_BLOCK] = plan_reduce_scatter,
+    [COLLECTIVE_SCAN] = plan_scan,
+    [COLLECTIVE_EXSCAN] = plan_scan,
+    [COLLECTIVE_NEIGHBOR_ALLGATHER] = plan_neighbours,
+    [COLLECTIVE_NEIGHBOR_ALLGATHERV] = plan_neighbours,
+    [COLLECTIVE_NEIGHBOR_ALLTOALL] = plan_neighbours,
+    [COLLECTIVE_NEIGHBOR_ALLTOALLV] = plan_neighbours,
+    [COLLECTIVE_NEIGHBOR_ALLTOALLW] = plan_neighbours,
+};
+
+/* Operations in the background overlap, so each needs a tag of its own, and the subject gets the
+ * bits that are left. Persistent ones may be started in any order, long after they were made. */
+static int tag_for(const struct ticket *ticket, int root, enum collective_form form,
+                   uint64_t number)
+{
+    enum { NONBLOCKING_SUBJECTS = 1 << 19, PERSISTENT_SUBJECTS = 509, PERSISTENT_TAGS = 1 << 20 };
+    enum { NONBLOCKING_BASE = 1 << TICKET_BLOCKING_BITS, PERSISTENT_BASE = 3 << 29 };
+    uint32_t subject = ticket_subject(ticket->kind, root, team_is_inter(ticket->team));
+    if (form == FORM_BLOCKING)
+        return (int)ticket_blocking_tag(ticket, subject);
+    if (form == FORM_NONBLOCKING)
+        return NONBLOCKING_BASE + (int)(number % NONBLOCKING_TAG_COUNT * NONBLOCKING_SUBJECTS +
+                                        subject % NONBLOCKING_SUBJECTS);
+    return PERSISTENT_BASE +
+           (int)(number % PERSISTENT_TAGS * PERSISTENT_SUBJECTS + subject % PERSISTENT_SUBJECTS);
+}
+
+/* Setting up a board makes the ranks of a host wait for each other. Doing so only where they would
+ * anyway means that no program behaves differently at that one call. */
+static bool board_is_due(const struct schedule *schedule, const struct collective *collective)
+{
+    const struct team *team = schedule->ticket.team;
+    if (schedule->is_recorded || team_is_inter(team) || team->board_due == BOARD_NEVER)
+        return false;
+    if (collective->kind == COLLECTIVE_BARRIER)
+        return team->sequence >= team->board_due;
+    if (collective->kind != COLLECTIVE_ALLREDUCE)
+        return false;
+    size_t bytes = collective->reduction->count * collective->reduction->type->size;
+    return bytes > 0 && team->sequence >= team->board_due;
+}
+
+void plan_collective(struct schedule *schedule, const struct collective *collective,
+                     enum collective_form form, uint64_t number)
+{
+    const struct ticket *ticket = &schedule->ticket;
+    if (UNLIKELY(settings.strict) && collective->kind != COLLECTIVE_BARRIER) {
+        /* Without the root, which the rest of its group does not know between two groups. */
+        schedule->tag = tag_for(ticket, UNDEFINED, form, number);
+        plan_barrier(schedule, collective);
+    }
+    int root = collective->root == RANK_ROOT ? ticket->team->local.rank : collective->root;
+    schedule->tag = tag_for(ticket, root, form, number);
+    if (UNLIKELY(board_is_due(schedule, collective)))
+        board_set_up(schedule);
+    if (collective->reduction) {
+        schedule->op = collective->reduction->op;
+        schedule->type = collective->reduction->type;
+        schedule->is_relayed = true;
+        if (collective->reduction->count == 0 || schedule->type->size == 0)
+            return;
+    }
+    if (collective->root != RANK_NONE)
+        plans[collective->kind](schedule, collective);
+}
+
+enum error collective_run(struct team *team, const struct collective *collective)
+{
+    struct ticket ticket = ticket_take(team, collective->kind, collective->root);
+    struct schedule schedule;
+    schedule_begin(&schedule, &ticket, false);
+    plan_collective(&schedule, collective, FORM_BLOCKING, 0);
+    schedule_end(&schedule);
+    return schedule_result(&schedule);
+}
+
+enum error collective_allreduce(struct team *team, const struct reduction *reduction)
+{
+    struct board *board = team->local.board;
+    size_t bytes = reduction->count * reduction->type->size;
+    if (LIKELY(board && bytes > 0 && board_can_reduce(board, reduction))) {
+        struct ticket ticket = ticket_take(team, COLLECTIVE_ALLREDUCE, UNDEFINED);
+        return board_reduce(board, &ticket, reduction, RANK_ANY)
+                   ? OK
+                   : error_sizes_differ(RANK_ANY, bytes);
+    }
+    return collective_run(team, &(struct collective){.kind = COLLECTIVE_ALLREDUCE,
+                                                     .root = UNDEFINED,
+                                                     .reduction = reduction});
+}

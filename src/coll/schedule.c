@@ -1,0 +1,317 @@
+#include "coll/schedule.h"
+
+#include "msg/msg.h"
+
+struct scratch_block {
+    struct scratch_block *next;
+    size_t bytes;
+    alignas(max_align_t) char memory[];
+};
+
+/* malloc() hands large blocks back to the kernel, and faulting them in again costs more than the
+ * collective, so a few are kept. */
+enum { SPARE_COUNT = 3 };
+#define SPARE_LEAST_BYTES (64 * KIB)
+static struct scratch_block *spares[SPARE_COUNT];
+
+static struct scratch_block *scratch_take(size_t bytes)
+{
+    if (bytes >= SPARE_LEAST_BYTES && bytes <= SEGMENT_BYTES) {
+        for (int i = 0; i < SPARE_COUNT; i++) {
+            struct scratch_block *spare = spares[i];
+            spares[i] = NULL;
+            if (spare)
+                return spare;
+        }
+        bytes = SEGMENT_BYTES;
+    }
+    struct scratch_block *block = memory_allocate(sizeof *block + bytes);
+    block->bytes = bytes;
+    return block;
+}
+
+static void scratch_give_back(struct scratch_block *block)
+{
+    for (int i = 0; i < SPARE_COUNT && block->bytes == SEGMENT_BYTES; i++) {
+        if (!spares[i]) {
+            spares[i] = block;
+            return;
+        }
+    }
+    free(block);
+}
+
+char *schedule_scratch(struct schedule *schedule, enum scratch_use use, size_t bytes)
+{
+    if (schedule->scratch_uses >> use & 1 && schedule->scratch[use].bytes >= bytes)
+        return schedule->scratch[use].base;
+    char *base;
+    if (bytes <= sizeof schedule->near_bytes - schedule->near_bytes_used) {
+        base = schedule->near_bytes + schedule->near_bytes_used;
+        schedule->near_bytes_used += round_up(bytes, alignof(max_align_t));
+    } else {
+        struct scratch_block *block = scratch_take(bytes);
+        block->next = schedule->blocks;
+        schedule->blocks = block;
+        base = block->memory;
+    }
+    schedule->scratch_uses |= 1U << use;
+    schedule->scratch[use].base = base;
+    schedule->scratch[use].bytes = bytes;
+    return base;
+}
+
+char *schedule_scratch_array(struct schedule *schedule, enum scratch_use use, size_t count)
+{
+    const struct datatype *type = schedule->type;
+    if (LIKELY(type->dense && type->true_lb == 0))
+        return schedule_scratch(schedule, use, count * type->size);
+
+    /* A user's operation may assign whole structures, padding and all. */
+    ptrdiff_t low;
+    size_t span = datatype_span(type, count, &low);
+    size_t margin = (size_t)low % alignof(max_align_t);
+    char *memory = schedule_scratch(schedule, use, margin + span + alignof(max_align_t));
+    return address_add(memory + margin, -low);
+}
+
+void schedule_begin(struct schedule *schedule, const struct ticket *ticket, bool is_recorded)
+{
+    /* Field by field, since most of the structure needs no clearing. */
+    schedule->ticket = *ticket;
+    schedule->is_recorded = is_recorded;
+    schedule->is_relayed = false;
+    schedule->error = OK;
+    schedule->op = NULL;
+    schedule->type = NULL;
+    schedule->steps = NULL;
+    schedule->step_count = schedule->step_capacity = 0;
+    schedule->flights = schedule->near_flights;
+    schedule->flight_count = schedule->landed_count = 0;
+    schedule->flight_capacity = COUNT_OF(schedule->near_flights);
+    schedule->blocks = NULL;
+    schedule->near_bytes_used = 0;
+    schedule->scratch_uses = 0;
+}
+
+/* Applies datatype_hold() or datatype_release() to the types that a recorded step needs. */
+static void step_visit_types(const struct step *step, void (*visit)(struct datatype *type))
+{
+    if ((step->kind == STEP_SEND || step->kind == STEP_RECEIVE) && step->transfer.data.type)
+        visit(step->transfer.data.type);
+    if (step->kind == STEP_COPY && step->copy.to.type)
+        visit(step->copy.to.type);
+    if (step->kind == STEP_COPY && step->copy.from.type)
+        visit(step->copy.from.type);
+}
+
+void schedule_end(struct schedule *schedule)
+{
+    while (schedule->blocks) {
+        struct scratch_block *block = schedule->blocks;
+        schedule->blocks = block->next;
+        scratch_give_back(block);
+    }
+    if (schedule->flights != schedule->near_flights)
+        free(schedule->flights);
+    if (schedule->steps) {
+        for (size_t i = 0; i < schedule->step_count; i++)
+            step_visit_types(&schedule->steps[i], datatype_release);
+        free(schedule->steps);
+    }
+}
+
+void schedule_fail(struct schedule *schedule, int source, size_t wanted_bytes)
+{
+    if (schedule->error != OK)
+        return;
+    schedule->error = ERR_TRUNCATE;
+    schedule->error_source = source;
+    schedule->error_wanted_bytes = wanted_bytes;
+}
+
+enum error error_sizes_differ(int source, size_t wanted_bytes)
+{
+    const char *remedy = "counts and datatypes must give the same size on all the ranks involved";
+    if (source == RANK_ANY)
+        return error_set(ERR_TRUNCATE, "another rank's size is not this rank's %zu bytes; %s",
+                         wanted_bytes, remedy);
+    return error_set(ERR_TRUNCATE, "what came from rank %d is not the %zu bytes expected; %s",
+                     source, wanted_bytes, remedy);
+}
+
+enum error schedule_result(const struct schedule *schedule)
+{
+    if (LIKELY(schedule->error == OK))
+        return OK;
+    return error_sizes_differ(schedule->error_source, schedule->error_wanted_bytes);
+}
+
+static COLD void flights_grow(struct schedule *schedule)
+{
+    struct flight *old = schedule->flights;
+    schedule->flight_capacity *= 4;
+    schedule->flights = memory_allocate(schedule->flight_capacity * sizeof *old);
+    memcpy(schedule->flights, old, schedule->flight_count * sizeof *old);
+    if (old != schedule->near_flights)
+        free(old);
+}
+
+static void flight_add(struct schedule *schedule, struct request *request, size_t wanted_bytes)
+{
+    if (UNLIKELY(schedule->flight_count == schedule->flight_capacity))
+        flights_grow(schedule);
+    schedule->flights[schedule->flight_count++] = (struct flight){request, wanted_bytes};
+}
+
+static ALWAYS_INLINE void step_take(struct schedule *schedule, const struct step *step)
+{
+    if (step->kind == STEP_COPY) {
+        const struct buffer *to = &step->copy.to, *from = &step->copy.from;
+        if (LIKELY(!to->type && !from->type))
+            memory_copy(to->base + step->copy.to_offset, from->base + step->copy.from_offset,
+                        step->copy.bytes);
+        else
+            buffer_copy_part(to, step->copy.to_offset, from, step->copy.from_offset,
+                             step->copy.bytes);
+    } else if (step->kind == STEP_COMBINE) {
+        if (LIKELY(schedule->error == OK))
+            op_combine(schedule->op, schedule->type, step->combine.count, step->combine.left,
+                       step->combine.right, step->combine.out);
+    } else {
+        struct envelope peer = {step->transfer.context, step->transfer.rank, step->transfer.tag};
+        struct buffer data = step->transfer.data;
+        if (step->kind == STEP_RECEIVE) {
+            flight_add(schedule, msg_start_receive(&peer, &data), data.bytes);
+            return;
+        }
+        if (UNLIKELY(schedule->error != OK && schedule->is_relayed))
+            data = buffer_of_bytes(NULL, 0);
+        struct request *request = msg_start_send(&peer, &data, SEND_STANDARD);
+        if (request->index != REQUEST_SENT_INDEX)
+            flight_add(schedule, request, 0);
+    }
+}
+
+void schedule_take(struct schedule *schedule, const struct step *step)
+{
+    step_take(schedule, step);
+}
+
+struct request *schedule_land(struct schedule *schedule)
+{
+    for (; schedule->landed_count < schedule->flight_count; schedule->landed_count++) {
+        const struct flight *flight = &schedule->flights[schedule->landed_count];
+        struct request *request = flight->request;
+        if (!request->complete)
+            return request;
+        bool is_short = schedule->is_relayed && request->outcome.bytes < flight->wanted_bytes;
+        if (UNLIKELY(request->outcome.error != OK || is_short))
+            schedule_fail(schedule, request->outcome.source, flight->wanted_bytes);
+        request_free(request);
+    }
+    schedule->flight_count = schedule->landed_count = 0;
+    return NULL;
+}
+
+void schedule_describe(const struct schedule *schedule, struct needs *needs)
+{
+    for (size_t i = schedule->landed_count; i < schedule->flight_count; i++)
+        request_describe(schedule->flights[i].request, needs);
+}
+
+static NOINLINE void step_record(struct schedule *schedule, const struct step *step)
+{
+    if (schedule->step_count == schedule->step_capacity) {
+        schedule->step_capacity = MAX(2 * schedule->step_capacity, 8);
+        schedule->steps = memory_resize(schedule->steps, schedule->step_capacity, sizeof *step);
+    }
+    schedule->steps[schedule->step_count++] = *step;
+    step_visit_types(step, datatype_hold);
+}
+
+static ALWAYS_INLINE void step_give(struct schedule *schedule, const struct step *step)
+{
+    if (schedule->is_recorded)
+        step_record(schedule, step);
+    else
+        step_take(schedule, step);
+}
+
+static ALWAYS_INLINE void transfer_give(struct schedule *schedule, enum step_kind kind,
+                                        const struct party *party, int rank, struct buffer data)
+{
+    struct step step;
+    step.kind = kind;
+    step.transfer.context = party->context;
+    step.transfer.rank = party_member(party, rank);
+    step.transfer.tag = schedule->tag;
+    step.transfer.data = data;
+    step_give(schedule, &step);
+}
+
+void schedule_send(struct schedule *schedule, const struct party *party, int to, struct buffer data)
+{
+    transfer_give(schedule, STEP_SEND, party, to, data);
+}
+
+void schedule_receive(struct schedule *schedule, const struct party *party, int from,
+                      struct buffer data)
+{
+    transfer_give(schedule, STEP_RECEIVE, party, from, data);
+}
+
+static bool flights_are_complete(void *state)
+{
+    const struct schedule *schedule = state;
+    for (size_t i = schedule->landed_count; i < schedule->flight_count; i++)
+        if (!schedule->flights[i].request->complete)
+            return false;
+    return true;
+}
+
+static void flights_describe(void *state, struct needs *needs)
+{
+    const struct schedule *schedule = state;
+    ticket_describe(&schedule->ticket, needs);
+    schedule_describe(schedule, needs);
+}
+
+void schedule_join(struct schedule *schedule)
+{
+    if (schedule->is_recorded) {
+        if (schedule->step_count > 0 && schedule->steps[schedule->step_count - 1].kind != STEP_JOIN)
+            step_record(schedule, &(struct step){.kind = STEP_JOIN});
+    } else if (schedule_land(schedule)) {
+        msg_wait(process_msg, &(struct wait){flights_are_complete, flights_describe, schedule});
+        schedule_land(schedule);
+    }
+}
+
+void schedule_copy_part(struct schedule *schedule, struct buffer to, size_t to_offset,
+                        struct buffer from, size_t from_offset, size_t bytes)
+{
+    if (bytes > 0)
+        step_give(schedule, &(struct step){.kind = STEP_COPY,
+                                           .copy = {to, from, to_offset, from_offset, bytes}});
+}
+
+void schedule_copy(struct schedule *schedule, struct buffer to, struct buffer from)
+{
+    if (UNLIKELY(from.bytes > to.bytes))
+        schedule_fail(schedule, schedule->ticket.team->local.rank, to.bytes);
+    if (to.base != from.base || to.type != from.type)
+        schedule_copy_part(schedule, to, 0, from, 0, MIN(to.bytes, from.bytes));
+}
+
+void schedule_combine(struct schedule *schedule, size_t count, const char *left, const char *right,
+                      char *out)
+{
+    struct step step;
+    step.kind = STEP_COMBINE;
+    step.combine.left = left;
+    step.combine.right = right;
+    step.combine.out = out;
+    step.combine.count = count;
+    step_give(schedule, &step);
+}

@@ -1,0 +1,180 @@
+/* The one engine under every collective. An algorithm is straight-line code that gives a schedule
+ * its steps. A blocking collective takes each step as it is given, and so stores none; the other
+ * forms record them, for coll/background.c to take later.
+ *
+ * An algorithm therefore never looks at data, and its choices depend only on what all ranks know.
+ * It must also finish when every send is synchronous: it never leans on buffering. */
+#ifndef COLL_SCHEDULE_H
+#define COLL_SCHEDULE_H
+
+#include "coll/ticket.h"
+
+#include <stdalign.h>
+
+/* Large data is worked on in segments, which bounds temporary memory. */
+#define SEGMENT_BYTES MIB
+
+/* How many peers a rank deals with at once, where the algorithm leaves a choice. */
+enum { PEER_WINDOW = 32 };
+
+/* Temporary memory that is needed at the same time has different uses. */
+enum scratch_use {
+    SCRATCH_INCOMING,
+    SCRATCH_OUTGOING,
+    SCRATCH_PARTIAL, /* a result over some ranks of a party */
+    SCRATCH_HOST,    /* a result over a host, or over all hosts */
+    SCRATCH_GROUP,   /* a result over a whole group */
+    SCRATCH_WHOLE,   /* a segment of a result, of which this rank keeps a part */
+    SCRATCH_USE_COUNT,
+};
+
+enum step_kind { STEP_SEND, STEP_RECEIVE, STEP_JOIN, STEP_COPY, STEP_COMBINE };
+
+struct step {
+    enum step_kind kind;
+    union {
+        struct {
+            struct context *context;
+            int rank, tag;
+            struct buffer data;
+        } transfer;
+        struct {
+            struct buffer to, from;
+            size_t to_offset, from_offset, bytes;
+        } copy;
+        struct {
+            const char *left, *right;
+            char *out;
+            size_t count;
+        } combine;
+    };
+};
+
+/* A send or receive that has been started and not yet joined. */
+struct flight {
+    struct request *request;
+    size_t wanted_bytes; /* zero for a send */
+};
+
+struct schedule {
+    struct ticket ticket;
+    int tag;
+    bool is_recorded;
+
+    /* Whether data passes through other ranks, so that less than was expected is an error too.
+     * A rank with an error then sends empty messages, which gives the error to all that it feeds.
+     */
+    bool is_relayed;
+    enum error error;
+    size_t error_wanted_bytes;
+    int error_source;
+
+    struct op *op;
+    struct datatype *type;
+
+    struct step *steps;
+    size_t step_count, step_capacity;
+
+    struct flight *flights;
+    size_t flight_count, flight_capacity, landed_count;
+
+    struct scratch_block *blocks;
+    size_t near_bytes_used;
+    unsigned scratch_uses; /* a bit for each entry of `scratch` that is set */
+    struct {
+        char *base;
+        size_t bytes;
+    } scratch[SCRATCH_USE_COUNT];
+
+    /* Small collectives need no other memory. */
+    struct flight near_flights[16];
+    alignas(CACHE_LINE_BYTES / 4) char near_bytes[1024];
+};
+
+/* For those who run a schedule. */
+
+/* A schedule must not move after this. */
+void schedule_begin(struct schedule *schedule, const struct ticket *ticket, bool is_recorded);
+void schedule_end(struct schedule *schedule);
+
+/* Takes any step but a join. */
+void schedule_take(struct schedule *schedule, const struct step *step);
+
+/* Retires the flights that are complete, in order. Returns the first that is not, or NULL. */
+struct request *schedule_land(struct schedule *schedule);
+
+/* Adds what the flights need. */
+void schedule_describe(const struct schedule *schedule, struct needs *needs);
+
+/* The error of a schedule that has finished, with its sentence set. */
+enum error schedule_result(const struct schedule *schedule);
+
+/* For algorithms. */
+
+/* These only start the transfer. Between two ranks, messages match in the order given. */
+void schedule_send(struct schedule *schedule, const struct party *party, int to,
+                   struct buffer data);
+void schedule_receive(struct schedule *schedule, const struct party *party, int from,
+                      struct buffer data);
+
+/* Later steps come after every transfer so far is complete. */
+void schedule_join(struct schedule *schedule);
+
+/* A whole buffer, as if this rank sent it to itself. */
+void schedule_copy(struct schedule *schedule, struct buffer to, struct buffer from);
+void schedule_copy_part(struct schedule *schedule, struct buffer to, size_t to_offset,
+                        struct buffer from, size_t from_offset, size_t bytes);
+
+/* As op_combine(), with the schedule's operation and type. */
+void schedule_combine(struct schedule *schedule, size_t count, const char *left, const char *right,
+                      char *out);
+
+/* Memory that lasts as long as the schedule. Asking again for the same use gives the same memory,
+ * if it is large enough, so a loop over segments takes no more than its first round. */
+char *schedule_scratch(struct schedule *schedule, enum scratch_use use, size_t bytes);
+
+/* The same, laid out as an array of the schedule's type. */
+char *schedule_scratch_array(struct schedule *schedule, enum scratch_use use, size_t count);
+
+/* Notes that `source` (or RANK_ANY) gave another size than this rank's `wanted_bytes`. */
+COLD void schedule_fail(struct schedule *schedule, int source, size_t wanted_bytes);
+
+/* The party's shared memory, if it has some. Only blocking collectives may use it. */
+static inline struct board *schedule_board(const struct schedule *schedule,
+                                           const struct party *party)
+{
+    return schedule->is_recorded ? NULL : party->board;
+}
+
+static inline void schedule_send_now(struct schedule *schedule, const struct party *party, int to,
+                                     struct buffer data)
+{
+    schedule_send(schedule, party, to, data);
+    schedule_join(schedule);
+}
+
+static inline void schedule_receive_now(struct schedule *schedule, const struct party *party,
+                                        int from, struct buffer data)
+{
+    schedule_receive(schedule, party, from, data);
+    schedule_join(schedule);
+}
+
+static inline void schedule_exchange(struct schedule *schedule, const struct party *party, int peer,
+                                     struct buffer outgoing, struct buffer incoming)
+{
+    schedule_send(schedule, party, peer, outgoing);
+    schedule_receive_now(schedule, party, peer, incoming);
+}
+
+/* Call after dealing with the `index`th of many peers. */
+static inline void schedule_pace(struct schedule *schedule, int index)
+{
+    if (index % PEER_WINDOW == PEER_WINDOW - 1)
+        schedule_join(schedule);
+}
+
+/* The sentence for schedule_fail(). */
+COLD enum error error_sizes_differ(int source, size_t wanted_bytes);
+
+#endif
