@@ -26,7 +26,6 @@ else()
     # Optimising at link time lets MPI_Send inline all the way down to the ring.
     set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${WEIR_LTO})
     add_compile_options(-O2 $<$<COMPILE_LANGUAGE:C>:-fno-plt> -fno-semantic-interposition)
-    add_link_options(LINKER:-z,defs)
 endif()
 
 find_package(PkgConfig REQUIRED)
