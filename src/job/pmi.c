@@ -136,9 +136,8 @@ static void pmi_abort(int status)
 {
     char line[PMI_LINE_BYTES];
     int length = snprintf(line, sizeof line, "cmd=abort exitcode=%d\n", status);
-    /* Hydra would take an early exit for a crash. Slurm, which sets PMI_JOBID, is the opposite: it
-     * drops the request's status, and reports only that of a task that exits before the kill. */
-    if (send_line(line, (size_t)length) && !getenv("PMI_JOBID"))
+    /* Exiting now would race with the request, and the launcher might report a crash instead. */
+    if (send_line(line, (size_t)length))
         poll(&(struct pollfd){.fd = server, .events = POLLIN}, 1, ABORT_PATIENCE_MS);
 }
 
