@@ -1,24 +1,13 @@
 #include "tools/mpiexec/binding.h"
 
-#include "base/memory.h"
 #include "os/processor.h"
 #include "os/words.h"
+#include "tools/topology/topology.h"
 
-#include <hwloc.h>
-#include <hwloc/glibc-sched.h>
-#include <stdio.h>
+#include <dlfcn.h>
+#include <stdlib.h>
 
-static const hwloc_obj_type_t level_types[] = {
-    [BIND_THREAD] = HWLOC_OBJ_PU,     [BIND_CORE] = HWLOC_OBJ_CORE,
-    [BIND_L2] = HWLOC_OBJ_L2CACHE,    [BIND_L3] = HWLOC_OBJ_L3CACHE,
-    [BIND_NUMA] = HWLOC_OBJ_NUMANODE, [BIND_PACKAGE] = HWLOC_OBJ_PACKAGE,
-};
-
-/* The parts of the machine at one level, in hwloc's order, which keeps neighbours together. */
-struct places {
-    cpu_set_t *cpus;
-    int count;
-};
+enum { FEW_CPUS = 8 }; /* so few are all neighbours */
 
 static struct places chosen;
 static int width; /* places for each rank */
@@ -32,50 +21,32 @@ static cpu_set_t usable_cpus(void)
     return usable;
 }
 
-/* Plug-ins and the x86 probe, which visits every CPU, would take longer than a whole small job. */
-static hwloc_topology_t topology_load(hwloc_obj_type_t wanted)
+static void places_find(enum bind_level level)
 {
-    bool ours = !getenv("HWLOC_PLUGINS_PATH") && setenv("HWLOC_PLUGINS_PATH", "", 0) == 0;
-    hwloc_topology_t topology;
-    if (hwloc_topology_init(&topology) != 0)
-        tool_fail(STATUS_FAILURE, "cannot start hwloc: %m; try --bind-to none");
-    if (ours)
-        unsetenv("HWLOC_PLUGINS_PATH");
-    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
-    hwloc_topology_set_all_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_NONE);
-    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_PACKAGE, HWLOC_TYPE_FILTER_KEEP_ALL);
-    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_CORE, HWLOC_TYPE_FILTER_KEEP_ALL);
-    hwloc_topology_set_type_filter(topology, wanted, HWLOC_TYPE_FILTER_KEEP_ALL);
-    if (hwloc_topology_load(topology) != 0)
+    char *path = string_format("%s/lib/weir/weir-topology.so", tool_home());
+    void *module = dlopen(path, RTLD_LAZY);
+    free(path);
+    __typeof__(topology_find_places) *find = module ? dlsym(module, "topology_find_places") : NULL;
+    if (!find)
+        tool_fail(STATUS_FAILURE, "%s; --bind-to none does without hwloc", dlerror());
+    cpu_set_t usable = usable_cpus();
+    if (!find(level, &usable, &chosen))
         tool_fail(STATUS_FAILURE, "hwloc cannot describe this host: %m; try --bind-to none");
-    return topology;
 }
 
-static struct places places_find(enum bind_level level)
+static void places_one_for_each(const cpu_set_t *usable)
 {
-    cpu_set_t usable = usable_cpus();
-    hwloc_topology_t topology = topology_load(level_types[level]);
-    struct places places = {0};
-    for (hwloc_obj_t at = NULL;
-         (at = hwloc_get_next_obj_by_type(topology, level_types[level], at));) {
-        cpu_set_t cpus;
-        hwloc_cpuset_to_glibc_sched_affinity(topology, at->cpuset, &cpus, sizeof cpus);
-        CPU_AND(&cpus, &cpus, &usable);
-        if (CPU_COUNT(&cpus) == 0)
-            continue;
-        places.cpus = memory_resize(places.cpus, (size_t)places.count + 1, sizeof cpus);
-        places.cpus[places.count++] = cpus;
-    }
-    hwloc_topology_destroy(topology);
-    return places;
+    for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, usable))
+            CPU_SET(cpu, &chosen.cpus[chosen.count++]);
 }
 
 int binding_core_count(void)
 {
-    struct places cores = places_find(BIND_CORE);
-    free(cores.cpus);
-    return MAX(cores.count, 1);
+    places_find(BIND_CORE);
+    int count = MAX(chosen.count, 1);
+    chosen = (struct places){0};
+    return count;
 }
 
 static cpu_set_t cpus_of(int rank)
@@ -105,11 +76,12 @@ static void choose_unasked(const struct plan *plan)
     int64_t needed = (int64_t)plan->rank_count * width;
     if (plan->rank_count == 1 || needed > CPU_COUNT(&usable) || needed > processor_quota())
         return;
-    chosen = places_find(BIND_CORE);
-    if (chosen.count < needed) {
-        free(chosen.cpus);
-        chosen = places_find(BIND_THREAD);
-    }
+    if (width == 1 && needed == CPU_COUNT(&usable) && needed <= FEW_CPUS)
+        places_one_for_each(&usable); /* there is nothing to choose */
+    else
+        places_find(BIND_CORE);
+    if (chosen.count < needed)
+        places_find(BIND_THREAD);
 }
 
 void binding_choose(const struct plan *plan)
@@ -123,7 +95,7 @@ void binding_choose(const struct plan *plan)
     if (plan->bind_level == BIND_AUTO) {
         choose_unasked(plan);
     } else if (plan->bind_level != BIND_NONE) {
-        chosen = places_find(plan->bind_level);
+        places_find(plan->bind_level);
         if (chosen.count == 0)
             notice("this host has nothing of the kind that --bind-to names, so no rank is bound");
     }
