@@ -209,13 +209,16 @@ def sizeof_forms() -> Iterator[tuple[str, str]]:
             name = f"mpi_sizeof_{type_name}{kind}"
             length = "LEN=*, " if type_name == "character" else ""
             size = kind * 2 if type_name == "complex" else kind
-            yield (
+            interface = (
                 f"SUBROUTINE {name}(x, size, ierror)\n"
                 f"{type_name}({length}KIND={kind}), DIMENSION(..) :: x\n"
-                "INTEGER :: size, ierror\nEND SUBROUTINE",
-                f"EXPORTED void {name}_(void *x, MPI_Fint *size, MPI_Fint *ierror)\n"
-                f"{{\n    (void)x;\n    *size = {size};\n    *ierror = MPI_SUCCESS;\n}}\n",
+                "INTEGER :: size, ierror\nEND SUBROUTINE"
             )
+            binding = (
+                f"EXPORTED void {name}_(void *x, MPI_Fint *size, MPI_Fint *ierror)\n"
+                f"{{\n    (void)x;\n    *size = {size};\n    *ierror = MPI_SUCCESS;\n}}\n"
+            )
+            yield interface, binding
 
 
 def main() -> None:
