@@ -45,6 +45,13 @@ struct buffer arg_typed_buffer(struct call *call, const void *buf, MPI_Count cou
     return call_ok(call) ? buffer_of(buf, checked, type) : buffer_of_bytes(NULL, 0);
 }
 
+MPI_Datatype datatype_hand_out(struct datatype *type)
+{
+    datatype_hold(type);
+    type->handles++;
+    return datatype_handle(type->index);
+}
+
 struct op *arg_op_refuse(struct call *call, MPI_Op handle, const struct datatype *type)
 {
     const struct op *op = op_at(op_index(handle));

@@ -44,6 +44,9 @@ static ALWAYS_INLINE struct buffer arg_buffer(struct call *call, const void *buf
     return arg_typed_buffer(call, buf, count, arg_datatype(call, handle));
 }
 
+/* One more handle to a type that the program made, which it must free. */
+MPI_Datatype datatype_hand_out(struct datatype *type);
+
 /* An operation to free or ask about. */
 static inline struct op *arg_any_op(struct call *call, MPI_Op handle)
 {

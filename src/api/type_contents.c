@@ -88,11 +88,8 @@ static void copy_contents(const struct recipe *recipe, struct room rooms[ARRAY_C
     }
     /* The program gets the very types that it built on, and frees each once more. */
     MPI_Datatype *handles = rooms[DATATYPES].array;
-    for (size_t i = 0; i < type_count; i++) {
-        datatype_hold(recipe->types[i]);
-        recipe->types[i]->handles++;
-        handles[i] = datatype_handle(recipe->types[i]->index);
-    }
+    for (size_t i = 0; i < type_count; i++)
+        handles[i] = datatype_hand_out(recipe->types[i]);
 }
 
 static int get_contents(struct call *call, MPI_Datatype handle, bool allows_large,

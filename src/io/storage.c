@@ -1,0 +1,181 @@
+#include "io/storage.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* The prefixes by which MPICH's programs choose a driver, for file systems that POSIX reaches. */
+static const char *without_prefix(const char *name)
+{
+    static const char prefixes[][8] = {
+        "ufs:", "nfs:", "xfs:", "lustre:", "gpfs:", "panfs:", "beegfs:"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (strncasecmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return name + strlen(prefixes[i]);
+    }
+    return name;
+}
+
+void storage_init(struct storage *storage, const char *name)
+{
+    const char *path = without_prefix(name);
+    char *folder = *path && *path != '/' ? getcwd(NULL, 0) : NULL;
+    struct text absolute = {0};
+    text_add(&absolute, "%s%s%s", folder ? folder : "", folder ? "/" : "", path);
+    free(folder);
+    *storage = (struct storage){.descriptor = -1,
+                                .name = string_duplicate(name),
+                                .path = absolute.chars,
+                                .needs_locks = strncasecmp(name, "nfs:", strlen("nfs:")) == 0};
+}
+
+void storage_destroy(struct storage *storage)
+{
+    storage_close(storage);
+    free(storage->name);
+    free(storage->path);
+}
+
+static int failure_of(long result)
+{
+    return result < 0 ? errno : 0;
+}
+
+int storage_open(struct storage *storage, int flags, mode_t permissions)
+{
+    const char *path = without_prefix(storage->name);
+    storage->descriptor = TEMP_FAILURE_RETRY(open(path, flags | O_CLOEXEC, permissions));
+    struct stat facts;
+    if (storage->descriptor < 0 || fstat(storage->descriptor, &facts) != 0)
+        return errno;
+    struct statfs system;
+    if (fstatfs(storage->descriptor, &system) == 0 && system.f_type == NFS_SUPER_MAGIC)
+        storage->needs_locks = true;
+    return S_ISDIR(facts.st_mode) ? EISDIR : 0;
+}
+
+int storage_close(struct storage *storage)
+{
+    int failure = storage->descriptor < 0 ? 0 : failure_of(close(storage->descriptor));
+    storage->descriptor = -1;
+    return failure == EINTR ? 0 : failure;
+}
+
+int storage_delete(const struct storage *storage)
+{
+    return failure_of(unlink(storage->path));
+}
+
+int storage_sync(struct storage *storage)
+{
+    int failure =
+        storage->dirty ? failure_of(TEMP_FAILURE_RETRY(fdatasync(storage->descriptor))) : 0;
+    storage->dirty = false;
+    return failure == EINVAL ? 0 : failure; /* a device such as /dev/null has nothing to sync */
+}
+
+int storage_size(const struct storage *storage, int64_t *size)
+{
+    /* Unlike fstat(), this makes an NFS client ask the server. */
+    *size = lseek(storage->descriptor, 0, SEEK_END);
+    return failure_of(*size);
+}
+
+int storage_resize(struct storage *storage, int64_t size)
+{
+    storage->dirty = true;
+    return failure_of(TEMP_FAILURE_RETRY(ftruncate(storage->descriptor, size)));
+}
+
+int storage_reserve(struct storage *storage, int64_t size)
+{
+    int failure = size > 0 ? EINTR : 0;
+    while (failure == EINTR)
+        failure = posix_fallocate(storage->descriptor, 0, size);
+    storage->dirty = true;
+    return failure;
+}
+
+int storage_move(struct storage *storage, enum io_direction direction, int64_t offset, void *memory,
+                 size_t bytes, size_t *moved)
+{
+    storage->dirty |= direction == IO_WRITE;
+    for (*moved = 0; *moved < bytes;) {
+        char *next = (char *)memory + *moved;
+        int64_t at = offset + (int64_t)*moved;
+        ssize_t result = direction == IO_READ
+                             ? pread(storage->descriptor, next, bytes - *moved, at)
+                             : pwrite(storage->descriptor, next, bytes - *moved, at);
+        if (result > 0)
+            *moved += (size_t)result;
+        else if (result == 0)
+            return direction == IO_READ ? 0 : ENOSPC;
+        else if (errno != EINTR)
+            return errno;
+    }
+    return 0;
+}
+
+/* These locks belong to the open file, so closing another descriptor does not drop them. */
+static int set_lock(const struct storage *storage, short type, int64_t offset, int64_t bytes)
+{
+    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = bytes};
+    return failure_of(TEMP_FAILURE_RETRY(fcntl(storage->descriptor, F_OFD_SETLKW, &lock)));
+}
+
+int storage_lock(const struct storage *storage, enum io_direction direction, int64_t offset,
+                 int64_t bytes)
+{
+    return set_lock(storage, direction == IO_READ ? F_RDLCK : F_WRLCK, offset, bytes) ? ENOLCK : 0;
+}
+
+void storage_unlock(const struct storage *storage)
+{
+    set_lock(storage, F_UNLCK, 0, 0);
+}
+
+static const struct cause {
+    int failure;
+    enum error class;
+    char remedy[56];
+} causes[] = {
+    {ENOENT, ERR_NO_SUCH_FILE, ""},
+    {EEXIST, ERR_FILE_EXISTS, "; MPI_MODE_EXCL asks for a new file"},
+    {EACCES, ERR_ACCESS, ""},
+    {EPERM, ERR_ACCESS, ""},
+    {EROFS, ERR_READ_ONLY, ""},
+    {ENOSPC, ERR_NO_SPACE, "; free some space, or use another disk"},
+    {EFBIG, ERR_NO_SPACE, "; check `ulimit -f` and the file system's limit"},
+    {EDQUOT, ERR_QUOTA, ""},
+    {ENAMETOOLONG, ERR_BAD_FILE, ""},
+    {ENOTDIR, ERR_BAD_FILE, ""},
+    {EISDIR, ERR_BAD_FILE, ""},
+    {ELOOP, ERR_BAD_FILE, ""},
+    {EBUSY, ERR_FILE_IN_USE, ""},
+    {ETXTBSY, ERR_FILE_IN_USE, ""},
+    {ENOMEM, ERR_NO_MEM, ""},
+    {EMFILE, ERR_IO, "; close some files, or raise `ulimit -n`"},
+    {ENOLCK, ERR_IO, "; atomic mode and NFS need a mount with file locks"},
+    {0, ERR_IO, ""},
+};
+
+enum error storage_error(const struct storage *storage, int failure, const char *action)
+{
+    if (failure == 0)
+        return OK;
+    const struct cause *cause = causes;
+    while (cause->failure != failure && cause->failure != 0)
+        cause++;
+    char *name = string_duplicate(storage->name);
+    text_make_printable(name);
+    error_set(cause->class, "could not %s \"%.200s\": %s%s", action, name, strerror(failure),
+              cause->remedy);
+    free(name);
+    return cause->class;
+}

@@ -1,0 +1,56 @@
+/* An open POSIX file. Calls that return an int give 0 or an errno value, which is easy to pass to
+ * other ranks; storage_error() makes an MPI error of it. */
+#ifndef IO_STORAGE_H
+#define IO_STORAGE_H
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+enum io_direction { IO_READ, IO_WRITE };
+
+/* No byte of a file lies past this, which leaves sums of offsets room not to overflow. */
+#define FILE_OFFSET_LIMIT (INT64_C(1) << 62)
+
+struct storage {
+    int descriptor; /* -1 when closed */
+    char *name;     /* as the program gave it */
+    char *path;     /* absolute, so that changing folder does not lose it */
+    bool dirty;     /* written since the last sync */
+
+    /* An NFS client trusts its cache unless it takes a lock, and writes back whole pages. */
+    bool needs_locks;
+};
+
+/* `name` may start with a file system's prefix, such as "ufs:". */
+void storage_init(struct storage *storage, const char *name);
+void storage_destroy(struct storage *storage);
+
+int storage_open(struct storage *storage, int flags, mode_t permissions);
+int storage_close(struct storage *storage);
+int storage_delete(const struct storage *storage);
+int storage_sync(struct storage *storage);
+int storage_size(const struct storage *storage, int64_t *size);
+int storage_resize(struct storage *storage, int64_t size);
+int storage_reserve(struct storage *storage, int64_t size);
+
+/* Carries on after short transfers. `*moved` is less than `bytes` only after a failure, or for a
+ * read that met the end of the file. */
+int storage_move(struct storage *storage, enum io_direction direction, int64_t offset, void *memory,
+                 size_t bytes, size_t *moved);
+
+/* Locks a range, which must not be empty. Holders only move data, so no wait for one can deadlock
+ * and none needs to be in a hang report. */
+int storage_lock(const struct storage *storage, enum io_direction direction, int64_t offset,
+                 int64_t bytes);
+void storage_unlock(const struct storage *storage);
+
+/* OK for 0. `action` completes "could not", as in "write to". */
+enum error storage_error(const struct storage *storage, int failure, const char *action);
+
+static inline const char *direction_action(enum io_direction direction)
+{
+    return direction == IO_READ ? "read" : "write to";
+}
+
+#endif

@@ -1,0 +1,182 @@
+#include "io/transfer.h"
+
+/* Data that has gaps in memory, or needs converting, goes through a stage of this size. */
+enum { STAGE_BYTES = 1 << 20 };
+
+/* Reading a gap of up to a page is cheaper than another system call, so close runs are read as one
+ * stretch and picked out. Writes do not do likewise: writing a gap back could undo the work of
+ * another rank. */
+enum { SIEVE_GAP_BYTES = 4096, SIEVE_BYTES = 1 << 18, RUNS_AT_ONCE = 512 };
+
+struct mover {
+    struct file *file;
+    struct transfer *transfer;
+    char *sieve;
+};
+
+/* How many of the runs to read as one stretch. */
+static size_t count_close_runs(const struct run *runs, size_t count)
+{
+    size_t taken = 1;
+    for (; taken < count; taken++) {
+        const struct run *last = &runs[taken - 1];
+        ptrdiff_t gap = runs[taken].offset - (last->offset + (ptrdiff_t)last->bytes);
+        if (gap < 0 || gap > SIEVE_GAP_BYTES ||
+            (size_t)(runs[taken].offset - runs[0].offset) + runs[taken].bytes > SIEVE_BYTES)
+            break;
+    }
+    return taken;
+}
+
+static int sift(struct mover *mover, const struct run *runs, size_t count, char *memory,
+                size_t *moved)
+{
+    if (!mover->sieve)
+        mover->sieve = memory_allocate(SIEVE_BYTES);
+    size_t stretch = (size_t)(runs[count - 1].offset - runs[0].offset) + runs[count - 1].bytes;
+    size_t got;
+    int failure =
+        storage_move(&mover->file->storage, IO_READ, runs[0].offset, mover->sieve, stretch, &got);
+    *moved = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t start = (size_t)(runs[i].offset - runs[0].offset);
+        size_t bytes = start < got ? MIN(runs[i].bytes, got - start) : 0;
+        memory_copy(memory + *moved, mover->sieve + start, bytes);
+        *moved += bytes;
+    }
+    return failure;
+}
+
+/* Moves the next `bytes` of the view, which lie together in memory, and adds to `view_done`. */
+static enum error move_stream(struct mover *mover, char *memory, size_t bytes)
+{
+    struct transfer *transfer = mover->transfer;
+    struct storage *storage = &mover->file->storage;
+    while (bytes > 0) {
+        struct run runs[RUNS_AT_ONCE];
+        size_t count = view_runs(&mover->file->view, transfer->offset + transfer->view_done, bytes,
+                                 runs, RUNS_AT_ONCE);
+        for (size_t i = 0, taken; i < count; i += taken) {
+            taken = transfer->direction == IO_READ ? count_close_runs(runs + i, count - i) : 1;
+            size_t wanted = 0;
+            for (size_t j = i; j < i + taken; j++)
+                wanted += runs[j].bytes;
+            size_t moved;
+            int failure = taken > 1 ? sift(mover, runs + i, taken, memory, &moved)
+                                    : storage_move(storage, transfer->direction, runs[i].offset,
+                                                   memory, wanted, &moved);
+            transfer->view_done += moved;
+            if (failure || moved < wanted)
+                return storage_error(storage, failure, direction_action(transfer->direction));
+            memory += moved;
+            bytes -= moved;
+        }
+    }
+    return OK;
+}
+
+static enum error move_staged(struct mover *mover)
+{
+    struct transfer *transfer = mover->transfer;
+    char *stage = memory_allocate(MIN(transfer->bytes, STAGE_BYTES));
+    enum error error = OK;
+    for (size_t at = 0; !error && at < transfer->bytes && at == transfer->view_done;
+         at += STAGE_BYTES) {
+        size_t bytes = MIN(transfer->bytes - at, STAGE_BYTES);
+        if (transfer->direction == IO_WRITE)
+            buffer_gather(&transfer->data, at, stage, bytes);
+        error = move_stream(mover, stage, bytes);
+        if (transfer->direction == IO_READ)
+            buffer_scatter(&transfer->data, at, stage, transfer->view_done - at);
+    }
+    free(stage);
+    return error;
+}
+
+/* Takes as many whole elements as there is room for in the file's form. */
+struct fitting {
+    const size_t *sizes;
+    size_t room;
+    struct stream_place length;
+};
+
+static bool fit_elements(void *state, const struct datatype *basic, size_t count)
+{
+    struct fitting *fitting = state;
+    size_t taken = MIN(count, fitting->room / fitting->sizes[basic->index]);
+    fitting->room -= taken * fitting->sizes[basic->index];
+    fitting->length.bytes += taken * basic->size;
+    fitting->length.elements += taken;
+    return taken == count;
+}
+
+/* Gives the batch the length that fits in `room`, and returns how much of that it takes. */
+static size_t batch_fit(struct batch *batch, const struct datarep *datarep, size_t room)
+{
+    struct fitting fitting = {.sizes = datarep->sizes, .room = room};
+    signature_visit(batch->type, batch->start.bytes, batch->data->bytes - batch->start.bytes,
+                    fit_elements, &fitting);
+    batch->length = fitting.length;
+    return room - fitting.room;
+}
+
+static enum error move_converted(struct mover *mover)
+{
+    struct transfer *transfer = mover->transfer;
+    const struct datarep *datarep = mover->file->view.datarep;
+    size_t room = MIN(transfer->bytes, STAGE_BYTES);
+    struct batch batch = {transfer->array, transfer->type, &transfer->data,
+                          .converted = memory_allocate(room)};
+    enum error error = OK;
+    for (bool is_short = false; !error && !is_short && transfer->view_done < transfer->bytes;) {
+        size_t before = transfer->view_done;
+        size_t bytes = batch_fit(&batch, datarep, room);
+        if (transfer->direction == IO_WRITE)
+            error = datarep->convert(datarep, IO_WRITE, &batch);
+        if (!error)
+            error = move_stream(mover, batch.converted, bytes);
+        is_short = transfer->view_done - before < bytes;
+        if (is_short)
+            transfer->view_done = before + batch_fit(&batch, datarep, transfer->view_done - before);
+        if (!error && transfer->direction == IO_READ && batch.length.bytes > 0)
+            error = datarep->convert(datarep, IO_READ, &batch);
+        batch.start.bytes += batch.length.bytes;
+        batch.start.elements += batch.length.elements;
+    }
+    transfer->data_done = batch.start.bytes;
+    free(batch.converted);
+    return error;
+}
+
+static enum error move_all(struct file *file, struct transfer *transfer)
+{
+    struct mover mover = {.file = file, .transfer = transfer};
+    enum error error;
+    if (file->view.datarep->convert) {
+        error = move_converted(&mover);
+    } else {
+        error = transfer->data.type ? move_staged(&mover)
+                                    : move_stream(&mover, transfer->data.base, transfer->bytes);
+        transfer->data_done = transfer->view_done;
+    }
+    free(mover.sieve);
+    return error;
+}
+
+enum error transfer_run(struct file *file, struct transfer *transfer)
+{
+    if (transfer->bytes == 0)
+        return OK;
+    if (!file->is_atomic && !file->storage.needs_locks)
+        return move_all(file, transfer);
+
+    int64_t first;
+    int64_t end;
+    view_enclose(&file->view, transfer->offset, transfer->bytes, &first, &end);
+    int failure = storage_lock(&file->storage, transfer->direction, first, end - first);
+    if (failure)
+        return storage_error(&file->storage, failure, "lock");
+    enum error error = move_all(file, transfer);
+    storage_unlock(&file->storage);
+    return error;
+}
