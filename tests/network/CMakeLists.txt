@@ -8,3 +8,6 @@ set_target_properties(test-network-strict-provider PROPERTIES
                       OUTPUT_NAME fabric SOVERSION 1 C_VISIBILITY_PRESET default
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/strict)
 add_dependencies(test-network-link-cases test-network-strict-provider)
+
+add_test_program(network/scenes test-network-scenes scenes.c)
+target_link_libraries(test-network-scenes PRIVATE mpi)

@@ -1,0 +1,123 @@
+/* What the scripts here run on four ranks of two hosts. The first argument names the scene. */
+#include "mpi/test.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+static const char *argument;
+
+static int across(void)
+{
+    return (test_rank + test_size / 2) % test_size;
+}
+
+static void sizes(void)
+{
+    for (int bytes = 1; bytes < 10 << 20; bytes = bytes * 3 + 1) {
+        char *out = test_allocate(bytes, 1), *in = test_allocate(bytes, 1);
+        test_fill(out, bytes, test_rank);
+        MPI_Sendrecv(out, bytes, MPI_BYTE, across(), 0, in, bytes, MPI_BYTE, across(), 0,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        CHECK_FILLED(in, bytes, across());
+        free(out);
+        free(in);
+    }
+    int sum;
+    MPI_Allreduce(&test_rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    CHECK_EQUAL(sum, test_size * (test_size - 1) / 2);
+}
+
+static long peak_mib(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss / 1024;
+}
+
+enum { FLOOD_MESSAGES = 50000, FLOOD_INTS = 256 };
+
+static void flood_send(int to)
+{
+    for (int payload[FLOOD_INTS] = {0}; payload[0] < FLOOD_MESSAGES; payload[0]++)
+        MPI_Send(payload, FLOOD_INTS, MPI_INT, to, 0, MPI_COMM_WORLD);
+}
+
+static void flood_receive(int from)
+{
+    for (int i = 0, payload[FLOOD_INTS]; i < FLOOD_MESSAGES; i++) {
+        MPI_Recv(payload, FLOOD_INTS, MPI_INT, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        CHECK_EQUAL(payload[0], i);
+    }
+}
+
+/* Each sender has 50 MB for a receiver that starts late, and serves one at a time. */
+static void flood(void)
+{
+    long before_mib = peak_mib();
+    if (test_rank > 0)
+        flood_send(0);
+    else
+        usleep(200000);
+    for (int from = 1; test_rank == 0 && from < test_size; from++)
+        flood_receive(from);
+    CHECK(peak_mib() - before_mib <= 24);
+}
+
+static void relief(void)
+{
+    flood_send(across());
+    flood_receive(across());
+}
+
+static void deadlock(void)
+{
+    MPI_Recv(NULL, 0, MPI_BYTE, across(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void killed(void)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (test_rank == test_size - 1)
+        (void)raise(SIGKILL);
+    pause();
+}
+
+/* Ranks keep talking across the wire, from when they print "ready" until a file appears. */
+static void chatter(void)
+{
+    for (int round = 0, is_over = false; !is_over; round++) {
+        int out = round, in = -1;
+        MPI_Sendrecv(&out, 1, MPI_INT, across(), 0, &in, 1, MPI_INT, across(), 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+        CHECK_EQUAL(in, round);
+        if (round == 0)
+            printf("rank %d is ready as process %d\n", test_rank, getpid());
+        is_over = access(argument, F_OK) == 0;
+        MPI_Bcast(&is_over, 1, MPI_INT, 0, MPI_COMM_WORLD);
+        usleep(1000);
+    }
+}
+
+static void signals(void)
+{
+    const int numbers[] = {SIGSEGV, SIGTERM, SIGINT, SIGABRT};
+    for (int i = 0; i < LENGTH(numbers); i++)
+        CHECK(signal(numbers[i], SIG_DFL) == SIG_DFL);
+}
+
+int main(int argc, char **argv)
+{
+    argument = argv[argc - 1];
+    argc = 2;
+    test_start(&argc, &argv);
+    RUN(sizes);
+    RUN(flood);
+    RUN(relief);
+    RUN(deadlock);
+    RUN(killed);
+    RUN(chatter);
+    RUN(signals);
+    return test_finish();
+}

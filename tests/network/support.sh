@@ -1,0 +1,51 @@
+#!/bin/bash
+# For the test scripts here, which source it with their own argument: the build folder.
+set -eu
+build=$(realpath "$1")
+programs=$build/tests/network
+# shellcheck disable=SC2034 # for the scripts
+scenes=$programs/scenes
+
+# Runs the rest of the calling script on host n1. Takes the options of two-hosts.
+enter_hosts() {
+    if [[ ! -d /run/two-hosts ]]; then
+        command -v mpiexec.hydra >/dev/null || { echo "skipped: Hydra is missing" && exit 77; }
+        exec "$(dirname "$0")/two-hosts" "$@" bash "$0" "$build" </dev/null
+    fi
+    output=/run/two-hosts/output
+}
+
+fail() {
+    cat "$output"
+    echo "FAILED: $*"
+    exit 1
+}
+
+behaviour() {
+    echo "[${SECONDS}s] $*"
+}
+
+succeeds() {
+    timeout 60 "$@" >"$output" 2>&1 || fail "status $? from: $*"
+}
+
+# By itself, not by the time limit.
+fails() {
+    local status=0
+    timeout 60 "$@" >"$output" 2>&1 || status=$?
+    ((status != 0 && status != 124)) || fail "status $status from: $*"
+}
+
+says() {
+    for pattern; do
+        grep -qE "$pattern" "$output" || fail "nothing matches: $pattern"
+    done
+}
+
+comes_to_say() {
+    for _ in {1..600}; do
+        grep -qE "$1" "$output" && return
+        sleep 0.05
+    done
+    says "$1"
+}

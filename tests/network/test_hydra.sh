@@ -1,0 +1,39 @@
+#!/bin/bash
+# The fabric link under Hydra, and the choice of provider.
+# shellcheck source=support.sh
+source "$(dirname "$0")/support.sh"
+enter_hosts --delay 0
+
+behaviour "the link keeps its promises"
+succeeds launch hydra 4 "$programs/link_cases"
+says "rank 3 ignores"
+
+behaviour "it follows the rules of providers for network hardware"
+REAL_LIBFABRIC=$(pkg-config --variable=libdir libfabric)/libfabric.so.1
+export REAL_LIBFABRIC
+succeeds launch hydra 16 env LD_LIBRARY_PATH="$programs/strict" "$programs/link_cases"
+succeeds launch hydra 4 env LD_LIBRARY_PATH="$programs/strict" "$scenes" sizes
+
+behaviour "the user may choose the provider and the interface"
+WEIR_FABRIC_PROVIDER='tcp;ofi_rxm' WEIR_FABRIC_INTERFACE=wire \
+    succeeds launch hydra 4 "$programs/link_cases"
+
+behaviour "a wrong choice lists the right ones"
+WEIR_FABRIC_INTERFACE=ib7 fails launch hydra 2 "$scenes" sizes
+says '"ib7" \(WEIR_FABRIC_INTERFACE\); it offers .* on wire'
+
+behaviour "libfabric leaves the program's signals alone"
+succeeds launch hydra 2 "$scenes" signals
+
+behaviour "mpiexec hands a job over to Hydra"
+succeeds "$build/bin/mpiexec" -hosts n1:2,n2:2 -n 4 "$scenes" sizes
+
+behaviour "a flood stays within the budget"
+succeeds launch hydra 4 "$scenes" flood
+
+behaviour "a program that relies on buffering finishes"
+succeeds launch hydra 4 "$scenes" relief
+
+behaviour "a deadlock across hosts is reported"
+fails launch hydra 4 "$scenes" deadlock
+says deadlock 'MPI_Recv' 'scenes\.c:[0-9]+'
