@@ -137,7 +137,7 @@ void stream_release_held(struct stream *stream)
         stream_send(stream, stream->held_bytes);
 }
 
-static size_t stream_read(struct stream *stream)
+size_t stream_forward(struct stream *stream)
 {
     static char chars[READ_BYTES];
     ssize_t got = stream->from < 0 ? -1 : read(stream->from, chars, sizeof chars);
@@ -164,11 +164,6 @@ static size_t stream_read(struct stream *stream)
     return bytes;
 }
 
-bool stream_forward(struct stream *stream)
-{
-    return stream_read(stream) > 0;
-}
-
 /* Only as much as is there now: a rank's child may go on writing for ever. */
 void stream_drain(struct stream *stream)
 {
@@ -176,6 +171,6 @@ void stream_drain(struct stream *stream)
     if (stream->from >= 0)
         ioctl(stream->from, FIONREAD, &waiting);
     for (size_t got = 1; waiting > 0 && got > 0; waiting -= (int)got)
-        got = stream_read(stream);
+        got = stream_forward(stream);
     stream_release_held(stream);
 }

@@ -26,8 +26,8 @@ int output_error(void);
 /* Ends any unfinished line on standard error, so that a notice can follow. */
 void output_finish_line(void);
 
-/* Forwards what one read brings, without waiting for it. False if it brought nothing. */
-bool stream_forward(struct stream *stream);
+/* Forwards what one read brings, without waiting for it. Returns how many bytes. */
+size_t stream_forward(struct stream *stream);
 
 /* Forwards all that the pipe holds now, unfinished line included. */
 void stream_drain(struct stream *stream);
