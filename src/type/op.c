@@ -5,15 +5,13 @@
 /* Data with gaps is reduced through packed pieces that stay in the first-level cache. */
 enum { PIECE_BYTES = 4096 };
 
-#define PREDEFINED_OPS(X)                                                                          \
-    X(MAX)                                                                                         \
-    X(MIN) X(SUM) X(PROD) X(LAND) X(BAND) X(LOR) X(BOR) X(LXOR) X(BXOR) X(MINLOC) X(MAXLOC)        \
-        X(REPLACE) X(NO_OP)
-#define OP_OBJECT(NAME) [OP_##NAME] = {.index = OP_##NAME, .commutative = OP_##NAME < OP_REPLACE},
-#define OP_NAME(NAME) [OP_##NAME] = "MPI_" #NAME,
+#define OP(NAME)                                                                                   \
+    [OP_##NAME] = {.name = "MPI_" #NAME, .index = OP_##NAME, .commutative = OP_##NAME < OP_REPLACE}
 
-struct op op_predefined[OP_PREDEFINED_END] = {PREDEFINED_OPS(OP_OBJECT)};
-static const char op_names[OP_PREDEFINED_END][sizeof "MPI_REPLACE"] = {PREDEFINED_OPS(OP_NAME)};
+struct op op_predefined[OP_PREDEFINED_END] = {
+    OP(MAX), OP(MIN),  OP(SUM),  OP(PROD),   OP(LAND),   OP(BAND),    OP(LOR),
+    OP(BOR), OP(LXOR), OP(BXOR), OP(MINLOC), OP(MAXLOC), OP(REPLACE), OP(NO_OP),
+};
 
 struct table op_table;
 
@@ -43,7 +41,7 @@ void op_release(struct op *op)
 
 const char *op_label(const struct op *op)
 {
-    return op_is_predefined(op) ? op_names[op->index] : "a user-defined operation";
+    return op_is_predefined(op) ? op->name : "a user-defined operation";
 }
 
 /* A user's function only knows inout = in op inout. */

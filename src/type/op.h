@@ -6,6 +6,7 @@
 
 struct op {
     uint32_t index;
+    char name[sizeof "MPI_REPLACE"]; /* of a predefined one */
     bool commutative;
     bool freed; /* by the program, though a pending reduction may hold it still */
     size_t references;

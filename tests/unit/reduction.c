@@ -18,17 +18,26 @@ static bool is_unsigned(enum number number)
 }
 
 #define FORMATS(X)                                                                                 \
-    X(INT8, int8_t)                                                                                \
-    X(INT16, int16_t) X(INT32, int32_t) X(INT64, int64_t) X(INT128, int128) X(UINT8, uint8_t)      \
-        X(UINT16, uint16_t) X(UINT32, uint32_t) X(UINT64, uint64_t) X(FLOAT, float)                \
-            X(DOUBLE, double) X(LONG_DOUBLE, long double) X(QUAD, quad)
+    X(INT8, int8_t);                                                                               \
+    X(INT16, int16_t);                                                                             \
+    X(INT32, int32_t);                                                                             \
+    X(INT64, int64_t);                                                                             \
+    X(INT128, int128);                                                                             \
+    X(UINT8, uint8_t);                                                                             \
+    X(UINT16, uint16_t);                                                                           \
+    X(UINT32, uint32_t);                                                                           \
+    X(UINT64, uint64_t);                                                                           \
+    X(FLOAT, float);                                                                               \
+    X(DOUBLE, double);                                                                             \
+    X(LONG_DOUBLE, long double);                                                                   \
+    X(QUAD, quad)
 
 static void store(enum number number, char *place, int value)
 {
 #define STORE(NAME, T)                                                                             \
     if (number == NUMBER_##NAME)                                                                   \
         memcpy(place, &(T){(T)value}, sizeof(T));
-    FORMATS(STORE)
+    FORMATS(STORE);
     if (number == NUMBER_HALF || number == NUMBER_BFLOAT) {
         uint16_t half =
             number == NUMBER_HALF ? half_narrow((float)value) : bfloat_narrow((float)value);
@@ -45,7 +54,7 @@ static long double load(enum number number, const char *place)
         memcpy(&value, place, sizeof value);                                                       \
         loaded = (long double)value;                                                               \
     }
-    FORMATS(LOAD)
+    FORMATS(LOAD);
     if (number == NUMBER_HALF || number == NUMBER_BFLOAT) {
         uint16_t half;
         memcpy(&half, place, sizeof half);
