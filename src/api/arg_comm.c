@@ -211,7 +211,8 @@ int integer_hand_out(struct call *call, int value, int *place, const char *name)
 
 int text_hand_out(const char *text, char *buffer, size_t capacity)
 {
-    size_t length = strnlen(text, capacity - 1);
+    size_t length = strlen(text);
+    length = MIN(length, capacity - 1);
     memcpy(buffer, text, length);
     buffer[length] = '\0';
     return (int)length;
