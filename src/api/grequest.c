@@ -17,7 +17,11 @@ static enum error generalized_cancel(struct request *request)
     const struct generalized *user = request->state;
     if (!user->cancel)
         return OK;
-    return error_from_callback(user->cancel(user->state, request->complete), "cancel_fn");
+    bool is_complete = request->complete;
+    struct callout callout = callout_begin();
+    int code = user->cancel(user->state, is_complete);
+    callout_end(callout);
+    return error_from_callback(code, "cancel_fn");
 }
 
 static enum error generalized_result(struct request *request)
@@ -26,7 +30,9 @@ static enum error generalized_result(struct request *request)
     if (!user->query)
         return OK;
     MPI_Status status = {.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG};
+    struct callout callout = callout_begin();
     int code = user->query(user->state, &status);
+    callout_end(callout);
     request->outcome = status_to_outcome(&status);
     /* No rule keeps the program's tag from being negative. */
     if (status.MPI_TAG != MPI_ANY_TAG)
@@ -37,7 +43,9 @@ static enum error generalized_result(struct request *request)
 static enum error generalized_destroy(struct request *request)
 {
     struct generalized *user = request->state;
+    struct callout callout = callout_begin();
     int code = user->release ? user->release(user->state) : MPI_SUCCESS;
+    callout_end(callout);
     free(user);
     return error_from_callback(code, "free_fn");
 }

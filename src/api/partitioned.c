@@ -4,17 +4,17 @@
 #include "api/arg_request.h"
 #include "api/arg_type.h"
 
-static void lane_destroy(void *lane)
+static void hub_destroy(void *hub)
 {
-    lane_release(lane);
+    hub_release(hub);
 }
 
-static struct lane *comm_lane(struct comm *comm)
+static struct hub *comm_hub(struct comm *comm)
 {
     if (!comm->partitioned.state) {
-        struct lane *lane = lane_open(process_msg, comm->first_id + COMM_CONTEXT_SPARE, comm->peers,
-                                      comm->rank, rank_map_process(comm->local, comm->rank));
-        comm->partitioned = (struct extension){lane, lane_destroy};
+        struct hub *hub = hub_open(process_msg, comm->first_id + COMM_CONTEXT_SPARE, comm->peers,
+                                   comm->rank, rank_map_process(comm->local, comm->rank));
+        comm->partitioned = (struct extension){hub, hub_destroy};
     }
     return comm->partitioned.state;
 }
@@ -44,7 +44,7 @@ int MPI_Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatyp
 
     if (call_ok(call))
         *request =
-            request_hand_out(partitioned_send_create(comm_lane(comm), &to, &data, partitions));
+            request_hand_out(partitioned_send_create(comm_hub(comm), &to, &data, partitions));
     return call_finish(call);
 }
 
@@ -64,7 +64,7 @@ int MPI_Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype type
 
     if (call_ok(call))
         *request =
-            request_hand_out(partitioned_receive_create(comm_lane(comm), &from, &data, partitions));
+            request_hand_out(partitioned_receive_create(comm_hub(comm), &from, &data, partitions));
     return call_finish(call);
 }
 

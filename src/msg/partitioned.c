@@ -5,7 +5,7 @@
 /* Bounds the messages, and the requests behind them, that one start makes. */
 enum { PIECE_LIMIT = 1024 };
 
-struct lane {
+struct hub {
     struct msg *msg;
     struct context *greetings, *pieces;
     int own_process;
@@ -29,8 +29,8 @@ struct piece {
 };
 
 struct channel {
-    struct lane *lane;
-    struct list link;        /* among the lane's senders */
+    struct hub *hub;
+    struct list link;        /* among the hub's senders */
     struct request *request; /* NULL once the program has freed it */
     struct envelope peer;
     struct buffer data;
@@ -43,33 +43,33 @@ struct channel {
     bool *is_ready;
 };
 
-struct lane *lane_open(struct msg *msg, uint64_t first_id, struct rank_map *peers, int own_rank,
-                       int own_process)
+struct hub *hub_open(struct msg *msg, uint64_t first_id, struct rank_map *peers, int own_rank,
+                     int own_process)
 {
-    struct lane *lane = memory_allocate(sizeof *lane);
-    *lane = (struct lane){
+    struct hub *hub = memory_allocate(sizeof *hub);
+    *hub = (struct hub){
         .msg = msg,
         .greetings = context_open(msg, first_id, CONTEXT_INTERNAL, peers, own_rank),
         .pieces = context_open(msg, first_id + 1, CONTEXT_COLLECTIVE, peers, own_rank),
         .own_process = own_process,
         .references = 1,
     };
-    list_init(&lane->senders);
-    return lane;
+    list_init(&hub->senders);
+    return hub;
 }
 
-void lane_release(struct lane *lane)
+void hub_release(struct hub *hub)
 {
-    if (--lane->references > 0)
+    if (--hub->references > 0)
         return;
-    context_close(lane->greetings);
-    context_close(lane->pieces);
-    free(lane);
+    context_close(hub->greetings);
+    context_close(hub->pieces);
+    free(hub);
 }
 
-static bool lane_uses_tags(const struct lane *lane, int first, int count)
+static bool hub_uses_tags(const struct hub *hub, int first, int count)
 {
-    LIST_FOR_EACH (at, &lane->senders) {
+    LIST_FOR_EACH (at, &hub->senders) {
         const struct plan *plan = &CONTAINER_OF(at, struct channel, link)->plan;
         if (plan->first_tag < first + count && first < plan->first_tag + plan->piece_count)
             return true;
@@ -78,14 +78,14 @@ static bool lane_uses_tags(const struct lane *lane, int first, int count)
 }
 
 /* Tags are used again as late as possible: pieces of a freed send may be waiting at the peer. */
-static int lane_take_tags(struct lane *lane, int count)
+static int hub_take_tags(struct hub *hub, int count)
 {
     const uint64_t period = TAG_LIMIT - PIECE_LIMIT;
     for (;;) {
-        int first = (int)(lane->used_tags % period);
-        bool is_fresh = lane->used_tags < period;
-        lane->used_tags += (uint64_t)count;
-        if (is_fresh || !lane_uses_tags(lane, first, count))
+        int first = (int)(hub->used_tags % period);
+        bool is_fresh = hub->used_tags < period;
+        hub->used_tags += (uint64_t)count;
+        if (is_fresh || !hub_uses_tags(hub, first, count))
             return first;
     }
 }
@@ -101,7 +101,7 @@ static struct envelope piece_envelope(const struct piece *piece)
 {
     const struct channel *channel = piece->channel;
     int tag = channel->plan.first_tag + piece_index(piece);
-    return (struct envelope){channel->lane->pieces, channel->peer.rank, tag};
+    return (struct envelope){channel->hub->pieces, channel->peer.rank, tag};
 }
 
 static size_t piece_offset(const struct piece *piece)
@@ -184,7 +184,7 @@ static void channel_free(struct channel *channel)
     if (channel->data.type)
         datatype_release(channel->data.type);
     list_remove(&channel->link);
-    lane_release(channel->lane);
+    hub_release(channel->hub);
     free(channel->pieces);
     free(channel->is_ready);
     free(channel);
@@ -211,20 +211,20 @@ static bool channel_end_greeting(struct channel *channel)
     return false;
 }
 
-static struct channel *channel_create(struct lane *lane, const struct request_kind *kind,
+static struct channel *channel_create(struct hub *hub, const struct request_kind *kind,
                                       const struct envelope *peer, const struct buffer *data,
                                       int partition_count)
 {
     struct channel *channel = memory_allocate(sizeof *channel);
     *channel = (struct channel){
-        .lane = lane,
-        .request = request_create(lane->msg, kind, peer->context, channel),
-        .peer = {lane->greetings, peer->rank, peer->tag},
+        .hub = hub,
+        .request = request_create(hub->msg, kind, peer->context, channel),
+        .peer = {hub->greetings, peer->rank, peer->tag},
         .data = *data,
         .partition_count = partition_count,
     };
     list_init(&channel->link);
-    lane->references++;
+    hub->references++;
     if (data->type)
         datatype_hold(data->type);
     return channel;
@@ -258,7 +258,7 @@ static void sender_describe(const struct request *request, struct needs *needs)
     for (int i = 0; i < channel->partition_count; i++) {
         if (!channel->is_ready[i]) {
             needs_remark(needs, "it has not called MPI_Pready for partition %d", i);
-            needs_process(needs, channel->lane->own_process);
+            needs_process(needs, channel->hub->own_process);
             break;
         }
     }
@@ -280,19 +280,19 @@ static int divide_up(int dividend, int divisor)
     return dividend / divisor + (dividend % divisor != 0);
 }
 
-struct request *partitioned_send_create(struct lane *lane, const struct envelope *to,
+struct request *partitioned_send_create(struct hub *hub, const struct envelope *to,
                                         const struct buffer *data, int partition_count)
 {
-    struct channel *channel = channel_create(lane, &sender_kind, to, data, partition_count);
+    struct channel *channel = channel_create(hub, &sender_kind, to, data, partition_count);
     struct plan *plan = &channel->plan;
     plan->total_bytes = data->bytes;
     if (partition_count > 0) {
         int group = channel->partitions_per_piece = divide_up(partition_count, PIECE_LIMIT);
         plan->piece_bytes = data->bytes / (size_t)partition_count * (size_t)group;
         plan->piece_count = divide_up(partition_count, group);
-        plan->first_tag = lane_take_tags(lane, plan->piece_count);
+        plan->first_tag = hub_take_tags(hub, plan->piece_count);
     }
-    list_append(&lane->senders, &channel->link);
+    list_append(&hub->senders, &channel->link);
     channel_make_pieces(channel);
     channel->is_ready = memory_zeroed((size_t)partition_count + 1, sizeof(bool));
 
@@ -437,10 +437,10 @@ static void receiver_on_greeting_complete(struct request *greeting)
     receiver_on_greeted(greeting->state);
 }
 
-struct request *partitioned_receive_create(struct lane *lane, const struct envelope *from,
+struct request *partitioned_receive_create(struct hub *hub, const struct envelope *from,
                                            const struct buffer *data, int partition_count)
 {
-    struct channel *channel = channel_create(lane, &receiver_kind, from, data, partition_count);
+    struct channel *channel = channel_create(hub, &receiver_kind, from, data, partition_count);
     struct request *request = channel->request;
     struct buffer words = buffer_of_bytes(&channel->plan, sizeof channel->plan);
     channel->greeting = msg_start_receive(&channel->peer, &words);

@@ -10,20 +10,20 @@
 #include "msg/msg.h"
 
 /* The contexts that all partitioned requests of one communicator share. */
-struct lane;
+struct hub;
 
 /* Uses two context ids, from `first_id` on. `own_process` is the caller's. */
-struct lane *lane_open(struct msg *msg, uint64_t first_id, struct rank_map *peers, int own_rank,
-                       int own_process);
+struct hub *hub_open(struct msg *msg, uint64_t first_id, struct rank_map *peers, int own_rank,
+                     int own_process);
 
 /* It lasts until its requests are gone too. */
-void lane_release(struct lane *lane);
+void hub_release(struct hub *hub);
 
 /* `data` is all the partitions, which have equal sizes. The peer has no wildcard, and its context
  * only supplies the error handler. The requests come back inactive. */
-struct request *partitioned_send_create(struct lane *lane, const struct envelope *to,
+struct request *partitioned_send_create(struct hub *hub, const struct envelope *to,
                                         const struct buffer *data, int partition_count);
-struct request *partitioned_receive_create(struct lane *lane, const struct envelope *from,
+struct request *partitioned_receive_create(struct hub *hub, const struct envelope *from,
                                            const struct buffer *data, int partition_count);
 
 /* Marks `count` partitions ready: those in `list` or, if that is NULL, those from `first` on. After
