@@ -64,7 +64,8 @@ struct link_ops {
     struct parcel (*claim)(struct route *route, size_t bytes);
     void (*commit)(struct route *route);
 
-    /* The next packet from anybody, which stays valid until release(). Claims may come between. */
+    /* The next packet from anybody, which stays valid until release(). Claims may come between.
+     * Without a release(), the packet is offered again. */
     struct parcel (*peek)(struct link *link);
     void (*release)(struct link *link);
 

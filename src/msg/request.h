@@ -49,6 +49,8 @@ struct request {
     bool inactive; /* persistent, and not started since request_retire() */
     bool freed;
     bool live; /* false while it sits in the pool */
+    bool callback_due;
+    bool outlived; /* complete for the program, but a cancelled send's copy is still going */
     struct outcome outcome;
     const void *site; /* where the program started it */
 
@@ -67,12 +69,19 @@ struct request {
             struct list chain; /* in the index of posted receives */
             uint64_t order;
             size_t offered_bytes;
-            uint8_t stage;
+            int rank;
+            bool posted, indexed;
         } receive;
         struct {
             size_t next_byte, end_byte;
-            uint64_t guard;
-            uint8_t stage, mode, flags;
+            union {
+                uint64_t region[2];
+                void *token;
+            };
+            uint64_t guard; /* see struct announcement */
+            int rank;
+            uint8_t stage, flags; /* `flags` are its packet's */
+            bool awaits_peer;
         } send;
     };
 };

@@ -28,6 +28,9 @@ void needs_unknown(struct needs *needs);
 /* The arguments to show for the call, such as "source 1, tag 0". The first given is kept. */
 void needs_arguments(struct needs *needs, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Text to show before the arguments, such as "3 of 64 requests, first: ". */
+void needs_prefix(struct needs *needs, const char *format, ...) PRINTF_LIKE(2, 3);
+
 /* A line to show under the call, such as "rank 3 holds the lock". The first given is kept. */
 void needs_remark(struct needs *needs, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -1,0 +1,39 @@
+/* A hash map from 64-bit keys to pointers. It shrinks as it empties, so its memory follows its
+ * contents: at most MAP_ENTRY_COST_BYTES for each entry at its fullest. */
+#ifndef BASE_MAP_H
+#define BASE_MAP_H
+
+#include "base/common.h"
+
+enum { MAP_ENTRY_COST_BYTES = 43 };
+
+struct map_entry {
+    uint64_t key;
+    void *value; /* NULL in a vacant entry */
+};
+
+/* All zeros is an empty map. */
+struct map {
+    struct map_entry *entries;
+    size_t capacity, count;
+};
+
+/* NULL if the key is absent. */
+void *map_get(const struct map *map, uint64_t key);
+
+/* Adds the key, or replaces its value. */
+void map_set(struct map *map, uint64_t key, void *value);
+
+/* The key must be there. */
+void map_remove(struct map *map, uint64_t key);
+
+void map_destroy(struct map *map);
+
+static inline uint64_t hash_mix(uint64_t value)
+{
+    value *= UINT64_C(0x9e3779b97f4a7c15); /* 2^64 over the golden ratio */
+    value ^= value >> 32;
+    return value * UINT64_C(0x9e3779b97f4a7c15) >> 16;
+}
+
+#endif

@@ -1,0 +1,116 @@
+#include "msg/absorb.h"
+
+#include "msg/credit.h"
+#include "msg/inflow.h"
+#include "msg/relief.h"
+#include "msg/unexpected.h"
+#include "os/clock.h"
+
+enum { IN_FLIGHT_LIMIT = 64, READ_AHEAD_LIMIT = 64 };
+
+struct candidate {
+    struct spot spot;
+    struct arrival is;
+    size_t cost_bytes; /* of having it in memory, beyond what it holds now */
+};
+
+/* What a blocked sender waits for comes first, if `urgent`; that is its latest. */
+static bool choose(struct peer *peer, bool urgent, struct candidate *candidate)
+{
+    int64_t affordable = peer->msg->credit.reserve_bytes / MESSAGE_COST_BYTES;
+    if (peer->in.absent_count == 0 || peer->in.absorbing_count >= MIN(affordable, IN_FLIGHT_LIMIT))
+        return false;
+    struct message *latest = CONTAINER_OF(peer->in.absent.previous, struct message, absent);
+    if (urgent && !list_is_empty(&peer->in.absent) && (latest->is.flags & FLAG_BLOCKING))
+        candidate->spot = (struct spot){.message = latest};
+    else if (!unexpected_find_absent(peer, &candidate->spot))
+        return false;
+    candidate->is = unexpected_read(&candidate->spot);
+    candidate->cost_bytes =
+        candidate->is.bytes + (candidate->spot.message ? 0 : MESSAGE_COST_BYTES);
+    return true;
+}
+
+static bool choose_unpaid(struct peer *peer, struct candidate *candidate)
+{
+    return choose(peer, false, candidate) && (candidate->is.flags & FLAG_UNPAID) &&
+           candidate->is.bytes <= peer->out.eager_limit_bytes;
+}
+
+static struct message *fetch_into_memory(const struct candidate *candidate)
+{
+    struct message *message = unexpected_claim_absent(&candidate->spot);
+    inflow_absorb(message, NULL);
+    credit_settle(candidate->is.peer);
+    return message;
+}
+
+void absorb_unpaid(struct peer *peer)
+{
+    struct candidate candidate;
+    while (choose_unpaid(peer, &candidate) &&
+           candidate.cost_bytes <= (size_t)credit_fair_room(peer)) {
+        fetch_into_memory(&candidate);
+        peer->in.eased = true;
+    }
+}
+
+void absorb_ahead(struct peer *peer)
+{
+    if (peer->in.read_ahead_count > READ_AHEAD_LIMIT / 2)
+        return;
+    struct candidate candidate;
+    while (peer->in.read_ahead_count < READ_AHEAD_LIMIT && choose_unpaid(peer, &candidate) &&
+           candidate.cost_bytes <= (size_t)credit_any_room(peer) / 2) {
+        fetch_into_memory(&candidate)->read_ahead = true;
+        peer->in.read_ahead_count++;
+    }
+}
+
+/* Absorbing costs a second copy, which is wasted if the receive was about to be posted. So a rank
+ * first waits about as long as that copy would take, and much longer if the sender may not even be
+ * waiting. Two ranks that are both sending, though, would wait for nothing. */
+static int64_t patience_ns(const struct msg *msg, const struct arrival *arrival)
+{
+    if (arrival->flags & FLAG_BLOCKING)
+        return msg->open_sends ? 0 : 20 * MICROSECOND_NS + (int64_t)arrival->bytes;
+    return (msg->open_sends ? 50 : 1000) * MICROSECOND_NS + (int64_t)arrival->bytes;
+}
+
+bool absorb_while_idle(struct msg *msg, int64_t quiet_ns)
+{
+    bool any = false;
+    LIST_FOR_EACH_SAFE (at, &msg->credit.stuck) {
+        struct peer *peer = CONTAINER_OF(at, struct peer, in.stuck);
+        struct candidate candidate;
+        while (choose(peer, true, &candidate) &&
+               candidate.cost_bytes <= (size_t)credit_fair_room(peer) &&
+               quiet_ns >= patience_ns(msg, &candidate.is)) {
+            fetch_into_memory(&candidate);
+            any = true;
+        }
+    }
+    return any;
+}
+
+enum absorbed absorb_for_relief(struct peer *peer)
+{
+    struct candidate candidate;
+    if (!choose(peer, true, &candidate))
+        return ABSORBED_NOTHING;
+    /* The backstop's grants must add up to a large message before it is taken. */
+    if (!peer->in.relief_proven && candidate.is.bytes > (size_t)peer->in.relief_bytes)
+        return ABSORBED_NOTHING;
+    struct blob_writer writer;
+    bool in_memory = credit_memory_has_room(peer, candidate.cost_bytes);
+    if (!in_memory && !blob_begin(&peer->msg->spill, &writer, candidate.is.bytes))
+        return ABSORB_FAILED;
+    peer->in.relief_bytes -= (int64_t)(MESSAGE_COST_BYTES + candidate.is.bytes);
+    if (in_memory) {
+        fetch_into_memory(&candidate);
+        return ABSORBED;
+    }
+    relief_tell_sender(peer, candidate.is.bytes);
+    inflow_absorb(unexpected_claim_absent(&candidate.spot), &writer);
+    return ABSORBED;
+}

@@ -1,0 +1,87 @@
+/* Contexts, from whichever comes first, their opening here or a message for them. */
+#include "msg/engine.h"
+#include "msg/unexpected.h"
+
+#include <stdio.h>
+
+/* A fresh id is the taker's process number over a count of its own. */
+enum { FRESH_COUNT_BITS = 40 };
+
+uint64_t context_fresh_ids(struct msg *msg)
+{
+    uint64_t count = CONTEXT_FIRST_FRESH_ID + CONTEXT_ID_BLOCK * msg->fresh_id_count++;
+    if (count >> FRESH_COUNT_BITS)
+        fatal("this rank has made 2^37 communicators, windows and files, which is the limit");
+    return (uint64_t)msg->platform->process << FRESH_COUNT_BITS | count;
+}
+
+struct context *context_of(struct msg *msg, uint64_t id)
+{
+    struct context *context = map_get(&msg->contexts, id);
+    if (context)
+        return context;
+    context = memory_zeroed(1, sizeof *context);
+    context->msg = msg;
+    context->id = id;
+    list_init(&context->posted);
+    list_init(&context->unexpected);
+    list_init(&context->spilled_lanes);
+    list_append(&msg->context_list, &context->link);
+    map_set(&msg->contexts, id, context);
+    return context;
+}
+
+struct context *context_open(struct msg *msg, uint64_t id, enum context_use use,
+                             struct rank_map *peers, int own_rank)
+{
+    struct context *context = context_of(msg, id);
+    assert(!context->peers);
+    context->peers = rank_map_hold(peers);
+    context->own_rank = own_rank;
+    context->use = use;
+    context->synchronous = msg->settings->strict && use != CONTEXT_INTERNAL;
+    return context_hold(context);
+}
+
+void context_close(struct context *context)
+{
+    context->scope = NULL;
+    context_release(context);
+}
+
+void context_destroy(struct context *context)
+{
+    struct msg *msg = context->msg;
+    unexpected_discard(context);
+    LIST_FOR_EACH (at, &msg->contacted) {
+        struct peer *peer = CONTAINER_OF(at, struct peer, contacted);
+        if (peer->in.recent_context == context)
+            peer->in.recent_context = NULL;
+    }
+    if (context->peers)
+        rank_map_release(context->peers);
+    map_destroy(&context->posted_index);
+    map_remove(&msg->contexts, context->id);
+    list_remove(&context->link);
+    free(context);
+}
+
+void context_set_name(struct context *context, const char *name)
+{
+    snprintf(context->name, sizeof context->name, "%s", name);
+}
+
+void context_set_scope(struct context *context, struct error_scope *scope)
+{
+    context->scope = scope;
+}
+
+struct error_scope *context_scope(const struct context *context)
+{
+    return context->scope;
+}
+
+uint64_t context_id(const struct context *context)
+{
+    return context->id;
+}

@@ -1,0 +1,174 @@
+#include "msg/describe.h"
+
+#include "base/text.h"
+#include "msg/send.h"
+#include "msg/unexpected.h"
+
+#include <stdio.h>
+
+enum { CANDIDATE_LIMIT = 1000 };
+
+struct words {
+    char chars[2 * CONTEXT_NAME_BYTES];
+};
+
+static const char *name_of(const struct context *context)
+{
+    return context->name[0] ? context->name : "an unnamed communicator";
+}
+
+/* The usual communicator goes without saying. */
+static struct words on_communicator(const struct context *context)
+{
+    struct words words = {""};
+    if (context && strcmp(context->name, "MPI_COMM_WORLD") != 0)
+        snprintf(words.chars, sizeof words.chars, ", on %s", name_of(context));
+    return words;
+}
+
+static struct words number_or(int number, const char *wildcard)
+{
+    struct words words;
+    if (number < 0)
+        snprintf(words.chars, sizeof words.chars, "%s", wildcard);
+    else
+        snprintf(words.chars, sizeof words.chars, "%d", number);
+    return words;
+}
+
+void describe_send(const struct request *send, struct needs *needs)
+{
+    if (send->send.flags & FLAG_SYNCHRONOUS)
+        needs_process(needs, send->process);
+    else
+        needs_buffering(needs, send->process);
+    if (needs->telling && send->context && send->context->use == CONTEXT_USER)
+        needs_arguments(needs, "%zu bytes, dest %d, tag %d%s", send->data.bytes, send->send.rank,
+                        send->tag, on_communicator(send->context).chars);
+    if (send->process == send->msg->platform->process)
+        needs_remark(needs, "it is sending to itself, with no receive posted");
+}
+
+void describe_open_sends(const struct peer *peer, struct needs *needs)
+{
+    const struct list *lists[] = {&peer->out.waiting, &peer->out.streams, &peer->out.backlog};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        LIST_FOR_EACH (at, lists[i])
+            describe_send(CONTAINER_OF(at, struct request, queue), needs);
+}
+
+/* The nearest miss. */
+
+struct miss {
+    struct arrival is;
+    const struct context *context;
+    int differences;
+};
+
+static void consider(struct miss *nearest, const struct envelope *from,
+                     const struct context *context, const struct arrival *is)
+{
+    int process = envelope_process(from);
+    int differences = (context != from->context) + (from->tag != TAG_ANY && from->tag != is->tag) +
+                      (process != RANK_ANY && process != is->peer->process);
+    if (!nearest->context || differences < nearest->differences)
+        *nearest = (struct miss){*is, context, differences};
+}
+
+static struct miss find_nearest(const struct envelope *from)
+{
+    struct miss nearest = {0};
+    LIST_FOR_EACH (each, &from->context->msg->context_list) {
+        const struct context *context = CONTAINER_OF(each, struct context, link);
+        if (context != from->context && (context->use != CONTEXT_USER || !context->peers))
+            continue;
+        int seen = 0;
+        for (struct list *at = context->unexpected.next;
+             at != &context->unexpected && seen++ < CANDIDATE_LIMIT; at = at->next)
+            consider(&nearest, from, context, &CONTAINER_OF(at, struct message, in_context)->is);
+        LIST_FOR_EACH (at, &context->spilled_lanes) {
+            struct lane *lane = CONTAINER_OF(at, struct lane, in_context);
+            struct arrival is = unexpected_read(&(struct spot){NULL, lane, lane->log.first});
+            consider(&nearest, from, context, &is);
+        }
+    }
+    return nearest;
+}
+
+static void remark_on_pattern(const struct envelope *from, struct needs *needs)
+{
+    struct text text = {0};
+    int process = envelope_process(from);
+    if (process == from->context->msg->platform->process)
+        text_add(&text, "it is receiving from itself");
+    struct miss miss = find_nearest(from);
+    if (miss.context && miss.differences <= 2) {
+        text_add(&text, "%srank %d's message with tag %d", text.length ? "; " : "",
+                 miss.is.peer->process, miss.is.tag);
+        if (miss.context != from->context)
+            text_add(&text, " on %s", name_of(miss.context));
+        text_add(&text, " is queued, unmatched");
+        if (miss.differences == 1)
+            text_add(&text, ": only the %s differs",
+                     miss.context != from->context                             ? "communicator"
+                     : process == RANK_ANY || process == miss.is.peer->process ? "tag"
+                                                                               : "source");
+    }
+    if (text.length)
+        needs_remark(needs, "%s", text.chars);
+    free(text.chars);
+}
+
+static void remark_on_collective(const struct envelope *from, struct needs *needs)
+{
+    struct spot spot;
+    int process = envelope_process(from);
+    if (process != RANK_ANY && unexpected_find(from->context, process, TAG_ANY, &spot))
+        needs_remark(needs, "rank %d has sent data for another collective, or another root",
+                     process);
+}
+
+void describe_pattern(const struct envelope *from, struct needs *needs)
+{
+    if (from->rank == RANK_ANY)
+        needs_member(needs, from->context->peers);
+    else
+        needs_process(needs, envelope_process(from));
+    if (!needs->telling || needs->story.remark[0])
+        return;
+    if (from->context->use == CONTEXT_COLLECTIVE)
+        remark_on_collective(from, needs);
+    if (from->context->use != CONTEXT_USER)
+        return;
+    needs_arguments(needs, "source %s, tag %s%s", number_or(from->rank, "MPI_ANY_SOURCE").chars,
+                    number_or(from->tag, "MPI_ANY_TAG").chars,
+                    on_communicator(from->context).chars);
+    remark_on_pattern(from, needs);
+}
+
+void describe_receive(const struct request *receive, struct needs *needs)
+{
+    if (receive->receive.posted) {
+        describe_pattern(&(struct envelope){receive->context, receive->receive.rank, receive->tag},
+                         needs);
+        return;
+    }
+    /* Matched: any call that the sender makes will deliver the rest. */
+    needs_process(needs, receive->process);
+    needs_arguments(needs, "%zu bytes on their way from rank %d", receive->outcome.bytes,
+                    receive->outcome.source);
+}
+
+void describe_unreceived(const struct arrival *arrival, const struct context *context, char *text,
+                         size_t text_bytes)
+{
+    int length =
+        snprintf(text, text_bytes, "%s from rank %d to rank %d", size_text(arrival->bytes).chars,
+                 arrival->peer->process, arrival->peer->msg->platform->process);
+    if (context && context->peers && context->use != CONTEXT_USER)
+        snprintf(text + length, text_bytes - (size_t)length, ", in a collective%s",
+                 on_communicator(context).chars);
+    else
+        snprintf(text + length, text_bytes - (size_t)length, " with tag %d%s", arrival->tag,
+                 on_communicator(context).chars);
+}

@@ -1,0 +1,17 @@
+/* Sends, receives and messages in the terms of stall/: what they need, and words for reports. */
+#ifndef MSG_DESCRIBE_H
+#define MSG_DESCRIBE_H
+
+#include "msg/message.h"
+
+void describe_send(const struct request *send, struct needs *needs);
+void describe_open_sends(const struct peer *peer, struct needs *needs);
+void describe_receive(const struct request *receive, struct needs *needs);
+
+/* For a receive or probe with no match yet. Points at the queued message that comes nearest. */
+void describe_pattern(const struct envelope *from, struct needs *needs);
+
+void describe_unreceived(const struct arrival *arrival, const struct context *context, char *text,
+                         size_t text_bytes);
+
+#endif

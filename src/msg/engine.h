@@ -1,0 +1,234 @@
+/* The state of one process's message engine, shared by the files of msg/ and by nobody else. */
+#ifndef MSG_ENGINE_H
+#define MSG_ENGINE_H
+
+#include "base/map.h"
+#include "msg/msg.h"
+#include "msg/platform.h"
+#include "msg/protocol.h"
+#include "msg/spill.h"
+
+/* What this process sends to a peer. Every send that is not over is in one of the three lists. */
+struct outbound {
+    uint64_t spent_bytes, unpaid_envelopes;
+    struct credit_limits limits;
+    size_t eager_limit_bytes;
+    struct list backlog; /* in order; the peer has not seen all of the first */
+    uint64_t packets, messages, message_bytes;
+
+    struct list waiting;  /* for the peer to pull or match them */
+    struct list streams;  /* pulled, in the order of the pulls */
+    struct list controls; /* packets that found the link full; each answers something held */
+    struct list working;  /* in msg->working */
+    uint64_t backlog_count;
+    bool told_backlog;
+    bool retract_unanswered;
+    const void *stalled_site;               /* of the latest send to run out of credit */
+    int64_t stalled_since_ns, held_back_ns; /* the first is 0 while there is credit */
+};
+
+/* What it receives from that peer. credit.c explains the accounts. */
+struct inbound {
+    uint64_t charged_bytes, review_at_charged;
+    uint64_t packets;
+    struct context *recent_context;
+    struct lane *recent_lane;
+    uint64_t unexpected_count; /* in memory and in the spill */
+    uint64_t posted_count;     /* receives and probes that name this peer */
+
+    struct credit_limits limits;
+    uint64_t unpaid_envelopes, envelope_batch;
+    int64_t held_bytes, window_bytes, booked_bytes, lent_bytes;
+    int64_t release_before_review_bytes;
+    int64_t starved_for_bytes; /* not 0 while the peer is known to wait for credit */
+    uint64_t charged_at_sweep;
+    bool recalled;                    /* since its last grant */
+    struct list borrower, stuck, due; /* in msg->credit's lists */
+
+    struct list absent;        /* standard sends in memory whose payload has not been asked for */
+    uint64_t absent_count;     /* those, and their like in the spill */
+    struct list spilled_lanes; /* lanes that have a log */
+    struct list pulls;         /* inflows, in the order of the pulls */
+    struct inflow *following;
+    struct message *retracting;
+    int absorbing_count, read_ahead_count;
+    uint64_t spilled_bytes;
+
+    /* relief.c */
+    int64_t relief_bytes, relief_step_bytes, stalled_ns;
+    struct list relieved; /* in msg->relieved */
+    bool eased;           /* the peer got on without relief since the last look */
+    bool diverting;       /* its messages go to the spill */
+    bool relief_proven;   /* nothing else could run; otherwise it is the backstop's guess */
+    bool told_relief;
+};
+
+struct peer {
+    struct route *route;
+    struct msg *msg;
+    int process;
+    struct outbound out;
+    struct inbound in;
+    struct list contacted;
+    unsigned asked_of_us, asked_by_us; /* a bit for each enum question not yet answered */
+};
+
+enum { CONTEXT_NAME_BYTES = 64 };
+
+struct context {
+    struct msg *msg;
+    uint64_t id;
+    struct rank_map *peers; /* NULL until it is opened here */
+    int own_rank;
+    bool synchronous; /* strict mode applies */
+    enum context_use use;
+    uint64_t references;
+
+    struct list posted; /* receives, oldest first */
+    struct map posted_index;
+    uint64_t posted_order, indexed_by_form[4];
+
+    uint64_t unexpected_count;
+    struct list unexpected; /* those in memory, oldest first */
+    struct map unexpected_index;
+    struct map lanes; /* by process */
+    struct list spilled_lanes;
+
+    struct list link; /* in msg->context_list */
+    struct error_scope *scope;
+    char name[CONTEXT_NAME_BYTES];
+};
+
+struct credit_pool {
+    int64_t reserve_bytes; /* for each peer */
+    int64_t pool_bytes, booked_bytes, lent_bytes;
+    int64_t held_bytes, peak_held_bytes;
+    struct list borrowers; /* peers that have booked some of the pool */
+    struct list stuck;     /* peers with a standard send that waits for this process */
+    struct list due;       /* peers to review at the next progress call */
+    int borrower_count, starved_count;
+    bool short_of_room;
+};
+
+enum { REQUEST_CHUNK_SHIFT = 8, REQUEST_CHUNK_COUNT = 1 << REQUEST_CHUNK_SHIFT };
+
+struct request_pool {
+    struct request **chunks;
+    uint32_t count;
+    struct request *vacant; /* chained through `state` */
+};
+
+/* Messages that nobody received, and one of them as an example. */
+struct unreceived {
+    uint64_t count, bytes;
+    char example[200];
+};
+
+struct msg {
+    struct peer **peers; /* by process; NULL before first contact */
+    struct link *local, *remote;
+    int countdown;   /* calls until the next look at the clock */
+    int quick_spins; /* empty polls before a wait takes the slow path */
+    uint64_t deeds;  /* messages sent and matched */
+    uint64_t posted_count, posted_any_count;
+    struct request_pool requests;
+    struct list working; /* peers that wait for room in their link */
+    struct list hooks;
+    struct list callbacks; /* requests whose on_complete() is due */
+    struct list unflushed; /* sends that end at the next flush */
+    struct list landing;   /* inflows that wait for conceal() */
+    bool completed;        /* a request did, during this progress call */
+    bool in_progress;
+
+    struct credit_pool credit;
+    struct list relieved; /* peers that have had relief lately */
+    bool relief_failed;
+    struct spill spill;
+    uint64_t arrivals;
+    uint64_t open_sends, orphaned_sends, credit_stalls;
+    struct map contexts; /* by id */
+    struct list context_list, contacted;
+    uint64_t fresh_id_count;
+    struct request *cancelling;
+
+    struct list waiters;
+    int sleeper_count;
+    uint64_t busy_calls; /* progress calls that moved something */
+    uint64_t vain_polls;
+    uint64_t epoch; /* moves whenever this process does something that sends no packet */
+    int countdown_period;
+    int64_t ticked_ns, housekept_ns;
+    struct idleness *idleness;
+    struct inquiry *inquiry;
+
+    uint64_t dropped_packets;
+    bool discarding, finalized;
+    struct unreceived unreceived;
+    struct platform *platform;
+    const struct settings *settings;
+};
+
+COLD struct peer *peer_create(struct msg *msg, int process);
+
+static inline struct peer *peer_of(struct msg *msg, int process)
+{
+    struct peer *peer = msg->peers[process];
+    return LIKELY(peer) ? peer : peer_create(msg, process);
+}
+
+static inline int64_t msg_now_ns(const struct msg *msg)
+{
+    return msg->platform->now_ns(msg->platform);
+}
+
+/* context.c */
+
+/* Makes the context if this process has not heard of it. */
+struct context *context_of(struct msg *msg, uint64_t id);
+void context_destroy(struct context *context);
+
+static inline struct context *context_hold(struct context *context)
+{
+    context->references++;
+    return context;
+}
+
+static inline void context_release(struct context *context)
+{
+    if (UNLIKELY(--context->references == 0))
+        context_destroy(context);
+}
+
+/* RANK_ANY stays as it is. */
+static inline int envelope_process(const struct envelope *envelope)
+{
+    return envelope->rank < 0 ? envelope->rank
+                              : rank_map_process(envelope->context->peers, envelope->rank);
+}
+
+/* progress.c */
+
+/* Does the work that is due by the clock. */
+void msg_tick(struct msg *msg, int64_t now_ns);
+
+/* Sets `quick_spins` to suit the platform as it now is. */
+void msg_choose_spins(struct msg *msg);
+
+/* The engine's own part of progress: it runs no hook and no callback. */
+bool msg_move_packets(struct msg *msg);
+
+/* For nonblocking calls that have no need of progress themselves: one in so many makes some. */
+static inline void msg_count_call(struct msg *msg)
+{
+    if (UNLIKELY(--msg->countdown <= 0))
+        msg_move_packets(msg);
+}
+
+/* The same for a blocking call that did not have to wait, and may be the last for a long time. */
+static inline void msg_count_blocking_call(struct msg *msg)
+{
+    if (UNLIKELY(--msg->countdown <= 0 || msg->posted_count || !list_is_empty(&msg->hooks)))
+        msg_progress(msg);
+}
+
+#endif

@@ -1,0 +1,46 @@
+/* Whether this rank is getting anywhere, for how long it has not, and what it is waiting for. All
+ * the work on stalls starts here, and only once a wait has failed to end quickly. */
+#ifndef MSG_IDLENESS_H
+#define MSG_IDLENESS_H
+
+#include "msg/engine.h"
+
+/* A thread in msg_wait(). */
+struct waiter {
+    struct list link;
+    const struct wait *wait;
+    struct origin origin;
+};
+
+struct stance {
+    int64_t now_ns;
+    int64_t waited_ns;           /* since the program last got anything done */
+    int64_t quiet_ns;            /* since even a packet moved */
+    const struct waiter *waiter; /* NULL if this thread is polling */
+};
+
+struct idleness *idleness_create(void);
+
+void idleness_add_waiter(struct msg *msg, struct waiter *waiter);
+void idleness_remove_waiter(struct msg *msg, struct waiter *waiter);
+
+/* Call when the wait has just been found not to be over. Returns how long the thread may sleep. */
+int64_t idleness_attend(struct msg *msg, const struct waiter *waiter, int64_t now_ns);
+int64_t idleness_quiet_ns(const struct msg *msg, int64_t now_ns);
+
+/* The same for a poll that failed. The clock is read only if `look`. */
+void idleness_note_poll(struct msg *msg, const struct wait *wait, bool look);
+
+/* Whether stall traffic has come since the last attention. */
+bool idleness_has_news(const struct msg *msg);
+
+static inline uint64_t idleness_signature(const struct msg *msg)
+{
+    return msg->deeds + msg->epoch;
+}
+
+/* What the whole rank needs. False if the wait of some thread is over. */
+bool idleness_describe(struct msg *msg, const struct stance *stance, bool telling,
+                       struct needs *needs);
+
+#endif

@@ -1,0 +1,259 @@
+#include "msg/inflow.h"
+
+#include "msg/control.h"
+#include "msg/credit.h"
+#include "msg/receive.h"
+#include "msg/unexpected.h"
+
+struct inflow {
+    struct list link;
+    struct peer *peer;
+    struct request *receive;
+    struct message *message;
+    uint32_t id;
+    size_t next_byte, end_byte;
+    bool exposed, absorbing;
+    bool resume; /* the receive needs the bytes after `end_byte` too */
+    struct region region;
+    struct blob_writer writer;
+};
+
+static struct inflow *create(const struct arrival *arrival, struct request *receive,
+                             struct message *message, const struct blob_writer *writer)
+{
+    struct inflow *inflow = memory_allocate(sizeof *inflow);
+    *inflow = (struct inflow){.peer = arrival->peer,
+                              .receive = receive,
+                              .message = message,
+                              .id = arrival->id,
+                              .end_byte = arrival->bytes};
+    if (message)
+        message->inflow = inflow;
+    if (writer) {
+        inflow->writer = *writer;
+        message->place = PAYLOAD_IN_SPILL;
+        arrival->peer->in.spilled_bytes += arrival->bytes;
+    }
+    return inflow;
+}
+
+static void pull(struct inflow *inflow, unsigned flags)
+{
+    struct pull pull = {inflow->next_byte, inflow->end_byte, inflow->region};
+    flags |= inflow->exposed ? FLAG_PUT : 0;
+    list_append(&inflow->peer->in.pulls, &inflow->link);
+    control_send(inflow->peer, &(struct control){PACKET_PULL, (uint8_t)flags, inflow->id,
+                                                 .payload = &pull, sizeof pull});
+}
+
+/* Copies straight from the sender's memory. After true, the send is over. */
+static bool get(const struct arrival *arrival, char *to, uint64_t address, size_t bytes,
+                uint64_t guard_address)
+{
+    struct route *route = arrival->peer->route;
+    uint64_t guard = 0;
+    if (!route->link->ops->get(route, to, address, bytes, guard_address, &guard) || !guard)
+        return false;
+    control_send(arrival->peer, &(struct control){PACKET_DONE, .id = arrival->id});
+    return true;
+}
+
+static bool can_get(const struct route *route, uint64_t address, size_t bytes)
+{
+    return address && route->link->ops->get && bytes >= route->get_minimum_bytes;
+}
+
+void inflow_fetch(struct request *receive, const struct arrival *arrival, uint64_t address,
+                  uint64_t guard_address)
+{
+    struct peer *peer = arrival->peer;
+    struct route *route = peer->route;
+    const struct platform *platform = peer->msg->platform;
+    size_t bytes = receive->outcome.bytes;
+    char *to = receive->data.base;
+    if (receive->data.type)
+        address = 0;
+    if (bytes == 0) {
+        control_send(peer, &(struct control){PACKET_DONE, .id = arrival->id});
+        receive_end(receive);
+        return;
+    }
+
+    /* Two processors copy faster than one, but only if the sender's has nothing else to do. */
+    bool gets = can_get(route, address, bytes);
+    bool sender_helps = (arrival->flags & FLAG_BLOCKING) && !platform->crowded &&
+                        peer->process != platform->process;
+    if (gets && !sender_helps) {
+        if (get(arrival, to, address, bytes, guard_address)) {
+            receive_end(receive);
+            return;
+        }
+        gets = false;
+    }
+
+    struct inflow *inflow = create(arrival, receive, NULL, NULL);
+    size_t half = gets ? bytes / 2 : bytes;
+    inflow->exposed = address && bytes >= route->put_minimum_bytes &&
+                      route->link->ops->expose(route, to, half, &inflow->region);
+    inflow->end_byte = inflow->exposed ? half : bytes;
+    pull(inflow, inflow->end_byte == bytes ? FLAG_LAST : 0);
+    if (inflow->end_byte < bytes)
+        inflow->resume = !get(arrival, to + half, address + half, bytes - half, guard_address);
+}
+
+void inflow_follow(const struct arrival *arrival, struct request *receive, struct message *message,
+                   const struct blob_writer *writer)
+{
+    arrival->peer->in.following = create(arrival, receive, message, writer);
+}
+
+void inflow_absorb(struct message *message, const struct blob_writer *writer)
+{
+    const struct arrival *arrival = &message->is;
+    if (!writer) {
+        message->place = PAYLOAD_IN_MEMORY;
+        message->memory = memory_allocate(arrival->bytes);
+        credit_hold(arrival->peer, arrival->bytes);
+        if (arrival->bytes == 0) {
+            control_send(arrival->peer, &(struct control){PACKET_DONE, .id = arrival->id});
+            return;
+        }
+        if (can_get(arrival->peer->route, message->address, arrival->bytes) &&
+            get(arrival, message->memory, message->address, arrival->bytes, message->guard_address))
+            return;
+    }
+    struct inflow *inflow = create(arrival, NULL, message, writer);
+    if (arrival->bytes == 0) {
+        control_send(arrival->peer, &(struct control){PACKET_DONE, .id = arrival->id});
+        inflow_redirect(message, NULL);
+        free(inflow);
+        if (message->stands_in)
+            unexpected_drop_stand_in(message);
+        return;
+    }
+    inflow->absorbing = true;
+    arrival->peer->in.absorbing_count++;
+    pull(inflow, FLAG_LAST);
+}
+
+void inflow_redirect(struct message *message, struct request *receive)
+{
+    struct inflow *inflow = message->inflow;
+    if (message->place == PAYLOAD_IN_SPILL)
+        message->blob = blob_end(&inflow->peer->msg->spill, &inflow->writer);
+    if (receive)
+        message_read(message, &receive->data, MIN(inflow->next_byte, receive->outcome.bytes));
+    message->inflow = NULL;
+    inflow->message = NULL;
+    inflow->receive = receive;
+}
+
+/* The inflow is in no list. */
+static void end(struct inflow *inflow)
+{
+    struct peer *peer = inflow->peer;
+    struct message *message = inflow->message;
+    if (inflow->resume) {
+        inflow->resume = inflow->exposed = false;
+        inflow->next_byte = inflow->end_byte;
+        inflow->end_byte = inflow->receive->outcome.bytes;
+        pull(inflow, FLAG_LAST);
+        return;
+    }
+    if (inflow->receive)
+        receive_end(inflow->receive);
+    if (message) {
+        inflow_redirect(message, NULL);
+        if (message->stands_in && message->place == PAYLOAD_IN_SPILL)
+            unexpected_drop_stand_in(message);
+    }
+    bool absorbing = inflow->absorbing;
+    free(inflow);
+    if (absorbing) {
+        peer->in.absorbing_count--;
+        credit_review(peer);
+    }
+}
+
+static bool conceal(struct inflow *inflow, bool filled)
+{
+    struct route *route = inflow->peer->route;
+    return !route->link->ops->conceal || route->link->ops->conceal(route, &inflow->region, filled);
+}
+
+static void land(struct inflow *inflow, bool filled)
+{
+    if (!inflow->exposed || conceal(inflow, filled))
+        end(inflow);
+    else
+        list_append(&inflow->peer->msg->landing, &inflow->link);
+}
+
+static struct inflow *oldest_pull(struct peer *peer)
+{
+    struct list *pulls = &peer->in.pulls;
+    return list_is_empty(pulls) ? NULL : CONTAINER_OF(pulls->next, struct inflow, link);
+}
+
+static void store(struct inflow *inflow, const void *data, size_t bytes)
+{
+    size_t at = inflow->next_byte;
+    struct request *receive = inflow->receive;
+    if (receive && at < receive->outcome.bytes)
+        buffer_write(&receive->data, at, data, MIN(bytes, receive->outcome.bytes - at));
+    else if (inflow->message && inflow->message->place == PAYLOAD_IN_MEMORY)
+        memcpy(inflow->message->memory + at, data, bytes);
+    else if (inflow->message)
+        blob_append(&inflow->peer->msg->spill, &inflow->writer, data, bytes);
+    inflow->next_byte += bytes;
+}
+
+bool inflow_on_data(struct peer *peer, struct parcel parcel)
+{
+    bool following = parcel.packet->kind == PACKET_FOLLOWING_DATA;
+    struct inflow *inflow = following ? peer->in.following : oldest_pull(peer);
+    if (!inflow || parcel.packet->bytes > inflow->end_byte - inflow->next_byte)
+        return false;
+    store(inflow, parcel.payload, parcel.packet->bytes);
+    if (inflow->next_byte < inflow->end_byte)
+        return true;
+    if (following)
+        peer->in.following = NULL;
+    else
+        list_remove(&inflow->link);
+    land(inflow, false);
+    return true;
+}
+
+bool inflow_on_put_done(struct peer *peer, struct parcel parcel)
+{
+    (void)parcel;
+    struct inflow *inflow = oldest_pull(peer);
+    if (!inflow || !inflow->exposed)
+        return false;
+    list_remove(&inflow->link);
+    land(inflow, true);
+    return true;
+}
+
+bool inflow_land(struct msg *msg)
+{
+    bool any = false;
+    LIST_FOR_EACH_SAFE (at, &msg->landing) {
+        struct inflow *inflow = CONTAINER_OF(at, struct inflow, link);
+        /* One that came in packets has counted them. */
+        if (conceal(inflow, inflow->next_byte < inflow->end_byte)) {
+            list_remove(at);
+            end(inflow);
+            any = true;
+        }
+    }
+    return any;
+}
+
+void inflow_discard(struct peer *peer)
+{
+    LIST_FOR_EACH_SAFE (at, &peer->in.pulls)
+        free(CONTAINER_OF(at, struct inflow, link));
+    free(peer->in.following);
+}

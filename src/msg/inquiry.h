@@ -1,0 +1,91 @@
+/* Ranks asking each other what they wait for.
+ *
+ * A rank answers only from inside a wait or a vain poll, just after it has made progress and found
+ * that it still cannot go on. One that is computing, descheduled or stopped says nothing, and
+ * silence counts as running. A rank has at most one question of each kind out to a peer, which
+ * bounds what piles up there. */
+#ifndef MSG_INQUIRY_H
+#define MSG_INQUIRY_H
+
+#include "msg/idleness.h"
+#include "stall/analysis.h"
+
+enum question {
+    QUESTION_SURVEY, /* these three are answered with a wait_record */
+    QUESTION_STANCE,
+    QUESTION_PROOF, /* has a bitmap of the ranks whose packets to count, or nothing for all */
+    QUESTION_STORY, /* has an enum verdict as its flags; answered with a wait_story */
+    QUESTION_COUNT,
+};
+
+/* One question, put to some processes, and their answers. */
+struct round {
+    enum question question;
+    int awaited_count;
+    bool *asked;    /* by process; NULL outside a round */
+    void **answers; /* by process */
+};
+
+/* survey.c: is anybody running that this rank waits for? */
+struct survey {
+    struct round round;
+    uint64_t signature, digest, previous_digest;
+    int64_t next_ns;
+};
+
+/* trial.c: are some ranks deadlocked? */
+struct trial {
+    enum { TRIAL_NONE, TRIAL_STANCES, TRIAL_FIRST_PROOF, TRIAL_SECOND_PROOF, TRIAL_STORIES } stage;
+    struct round round, earlier;
+    struct analysis analysis;
+    enum verdict verdict;
+    int64_t deadline_ns;
+    int64_t last_ns; /* when this rank last began a trial, or was asked in one */
+    bool was_judge;
+};
+
+struct inquiry {
+    struct list questions; /* that peers await answers to */
+    bool news;
+    uint32_t reported; /* RECORD_PROVEN and its like */
+    struct survey survey;
+    struct trial trial;
+};
+
+struct inquiry *inquiry_create(void);
+void inquiry_destroy(struct msg *msg);
+
+/* Answers, and asks, as an idle rank should. Returns how long until it has more to do. */
+int64_t inquiry_attend(struct msg *msg, const struct stance *stance);
+
+bool inquiry_on_question(struct peer *peer, struct parcel parcel);
+bool inquiry_on_answer(struct peer *peer, struct parcel parcel);
+
+void round_begin(struct msg *msg, struct round *round, enum question question);
+void round_ask(struct msg *msg, struct round *round, int process, uint8_t flags,
+               const void *payload, size_t bytes);
+void round_end(struct msg *msg, struct round *round);
+
+static inline struct wait_record *const *round_records(const struct round *round)
+{
+    return (struct wait_record *const *)round->answers;
+}
+
+static inline uint32_t reported_flag(enum verdict verdict)
+{
+    return verdict == VERDICT_PROVEN      ? RECORD_PROVEN
+           : verdict == VERDICT_SUSPECTED ? RECORD_SUSPECTED
+                                          : RECORD_PROVEN | RECORD_ENDED;
+}
+
+int64_t survey_attend(struct msg *msg, const struct stance *stance);
+void survey_on_answer(struct msg *msg, int process);
+
+int64_t trial_attend(struct msg *msg, const struct stance *stance);
+
+/* Takes a trial as far as its answers allow, whether or not the judge is still waiting itself. */
+void trial_advance(struct msg *msg, int64_t now_ns);
+void trial_on_question(struct msg *msg, int judge);
+void trial_end(struct msg *msg);
+
+#endif

@@ -1,0 +1,69 @@
+/* A message that has arrived, at least as an envelope, and has not been given to a receive. While
+ * it exists, its cost is held against its sender's account. */
+#ifndef MSG_MESSAGE_H
+#define MSG_MESSAGE_H
+
+#include "msg/engine.h"
+
+enum payload_place {
+    PAYLOAD_ABSENT, /* still with the sender */
+    PAYLOAD_IN_MEMORY,
+    PAYLOAD_IN_SPILL,
+    PAYLOAD_WITH_STAND_IN, /* only in a log entry: ask the message that stands in for it */
+};
+
+/* What the packet that opens a message says of it. */
+struct arrival {
+    struct peer *peer;
+    size_t bytes;
+    int source, tag;
+    uint32_t id;
+    uint8_t flags;
+};
+
+struct message {
+    union {
+        struct list in_context;
+        spill_address entry; /* of a stand-in */
+    };
+    struct list in_lane, chains[2];
+    struct lane *lane; /* NULL once it is out of matching */
+    uint64_t order;
+    struct arrival is;
+    struct inflow *inflow; /* while its payload is coming */
+    uint8_t place;
+    bool indexed[2];
+    bool stands_in; /* for a log entry, whose payload is coming or is in memory */
+    bool retracting, read_ahead;
+    union {
+        char *memory;
+        spill_address blob;
+    };
+    union {
+        struct {
+            struct list absent; /* in its peer's list, unless it is synchronous */
+            uint64_t address, guard_address;
+        };
+        char tail[4 * sizeof(uint64_t)]; /* a payload that came with the envelope starts here */
+    };
+};
+
+/* With room in memory for the payload, or with the payload absent. Neither is in any list. */
+struct message *message_create_whole(const struct arrival *arrival);
+struct message *message_create_absent(const struct arrival *arrival);
+
+/* Lists an absent payload among those that absorbing may fetch, or takes it off that list. */
+void message_list_absent(struct message *message);
+void message_unlist_absent(struct message *message);
+
+/* Copies the first `bytes` of the payload, which must have come. Once only, and then destroy it. */
+void message_read(struct message *message, const struct buffer *to, size_t bytes);
+
+/* The message must be out of matching, and have no inflow. */
+void message_destroy(struct message *message);
+
+/* Destroys a message that nobody will receive, notes it for the warning at the end, and releases
+ * its sender, unless the send is synchronous. `context` may be NULL. */
+void message_discard(struct message *message, const struct context *context);
+
+#endif

@@ -1,0 +1,60 @@
+/* All that the engine needs of the world. msg/process.c gives it the real one; the simulator runs
+ * many engines in one process, on a world of its own. */
+#ifndef MSG_PLATFORM_H
+#define MSG_PLATFORM_H
+
+#include "link/link.h"
+#include "os/disk.h"
+#include "os/settings.h"
+#include "stall/status.h"
+
+struct msg;
+
+enum notice { NOTICE_RELIEF, NOTICE_SPILL_FAILED, NOTICE_SUSPECTED };
+
+struct platform {
+    int process, process_count;
+    struct link *local, *remote; /* `remote` is NULL on one host */
+    struct disk *disk;
+    size_t spill_block_bytes;
+    bool threaded; /* other threads may call the engine while one waits */
+    bool crowded;  /* as of the latest housekeep() */
+    bool settled;  /* `crowded` is final, so housekeep() need not run at every tick */
+
+    bool (*is_local)(struct platform *platform, int process);
+    int64_t (*now_ns)(struct platform *platform);
+    int64_t (*processor_time_ns)(struct platform *platform);
+
+    /* Lets other threads into the engine, and with `yield`, other processes onto the processor. */
+    void (*give_way)(struct platform *platform, bool yield);
+
+    /* The doorbell. Every arm() is ended by one disarm(), with at most one sleep() between. */
+    uint32_t (*arm)(struct platform *platform);
+    void (*sleep)(struct platform *platform, uint32_t ticket, int64_t timeout_ns);
+    void (*disarm)(struct platform *platform);
+    void (*wake)(struct platform *platform, int process);
+
+    /* Runs every few milliseconds while the rank is in MPI. */
+    void (*housekeep)(struct platform *platform, struct msg *msg, int64_t now_ns);
+
+    /* How many of the program's threads could call MPI. */
+    int (*thread_count)(struct platform *platform);
+
+    /* Where in the program a call was made, and how to say so to a person. */
+    void (*locate)(const void *site, struct place *place);
+    void (*name_place)(const struct place *place, char *name, size_t name_bytes);
+
+    /* True for the first rank of a host to ask. */
+    bool (*claim_notice)(struct platform *platform, enum notice notice);
+    void (*print)(struct platform *platform, const char *text);
+    void (*end_job)(struct platform *platform, int status);
+};
+
+/* Both arguments must outlive the engine. */
+struct msg *msg_create(struct platform *platform, const struct settings *settings);
+
+/* The collective part of msg_finish(). */
+void msg_finalize(struct msg *msg);
+void msg_destroy(struct msg *msg);
+
+#endif

@@ -1,0 +1,200 @@
+/* The engine of a real process: its links, its doorbell and its clock. */
+#include "job/job.h"
+#include "link/fabric.h"
+#include "link/shm.h"
+#include "msg/msg.h"
+#include "msg/platform.h"
+#include "os/clock.h"
+#include "os/lock.h"
+#include "os/symbols.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { SPILL_BLOCK_BYTES = 32 * KIB };
+
+/* With this few peers, polling all their rings costs less than giving any up could save. */
+enum { FEW_RANKS = 4 };
+#define RING_SWEEP_NS (200 * MILLISECOND_NS)
+
+struct msg *process_msg;
+
+static struct platform platform;
+static struct host host;
+static struct doorbell *bell;
+static int bell_pipe = -1;
+static int armed_count;
+static bool network_watched; /* by a sleeping thread; any others sleep on the futex */
+static int64_t swept_ns;
+
+static bool is_local(struct platform *self, int process)
+{
+    (void)self;
+    return job_host_of(process) == job.host;
+}
+
+static int64_t now_ns(struct platform *self)
+{
+    (void)self;
+    return clock_now_ns();
+}
+
+static int64_t processor_time_ns(struct platform *self)
+{
+    (void)self;
+    return clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+static void give_way(struct platform *self, bool yield)
+{
+    (void)self;
+    bool lock_wanted = lock_is_wanted();
+    if (!yield && !lock_wanted) {
+        processor_relax();
+        return;
+    }
+    int depth = lock_suspend();
+    sched_yield();
+    lock_resume(depth);
+}
+
+static uint32_t arm(struct platform *self)
+{
+    armed_count++;
+    shm_ask_for_room(self->local);
+    return doorbell_arm(bell, self->remote != NULL);
+}
+
+static void sleep_on_bell(struct platform *self, uint32_t ticket, int64_t timeout_ns)
+{
+    bool watches = self->remote && !network_watched;
+    network_watched |= watches;
+    int depth = lock_suspend();
+    if (watches)
+        fabric_sleep(self->remote, bell_pipe, timeout_ns);
+    else
+        doorbell_sleep(bell, ticket, timeout_ns);
+    lock_resume(depth);
+    if (!watches)
+        return;
+    doorbell_drain(bell_pipe);
+    network_watched = false;
+    if (armed_count > 1)
+        doorbell_ring(bell); /* another thread must take over */
+}
+
+static void disarm(struct platform *self)
+{
+    (void)self;
+    if (--armed_count == 0)
+        doorbell_disarm(bell);
+}
+
+static void wake(struct platform *self, int process)
+{
+    (void)self;
+    doorbell_ring(&host.stations[job_host_rank_of(process)].bell);
+}
+
+static void housekeep(struct platform *self, struct msg *msg, int64_t now)
+{
+    self->threaded = lock_is_enabled();
+    if (!self->settled)
+        self->crowded = host_is_crowded(&host, &self->settled);
+    if (job.host_size > FEW_RANKS && now - swept_ns >= RING_SWEEP_NS) {
+        swept_ns = now;
+        shm_leave_quiet_rings(self->local);
+    }
+    (void)msg;
+}
+
+static int thread_count(struct platform *self)
+{
+    int own = (self->remote ? fabric_thread_count(self->remote) : 0);
+    return self->threaded ? processor_thread_count() - own : 1;
+}
+
+static bool claim_notice(struct platform *self, enum notice kind)
+{
+    (void)self;
+    return !(atomic_fetch_or(&host.header->notices, 1U << kind) & 1U << kind);
+}
+
+static void print(struct platform *self, const char *text)
+{
+    (void)self;
+    fprintf(stderr, "weir: %s\n", text);
+    fflush(stderr);
+}
+
+static void end_job(struct platform *self, int status)
+{
+    (void)self;
+    job_abort(status);
+}
+
+enum error msg_start(void)
+{
+    struct link *remote = NULL;
+    enum error error = host_create(&host);
+    if (!error && job.host_count > 1)
+        error = fabric_open(&remote);
+    if (error)
+        return error;
+    if (job.size > 1)
+        job_fence();
+    error = host_join(&host);
+    if (error)
+        return error;
+    bell = &host.stations[job.host_rank].bell;
+    if (remote) {
+        bell_pipe = doorbell_open_pipe(bell);
+        if (bell_pipe < 0)
+            return error_set(ERR_OTHER, "cannot make a pipe; check `ulimit -n`");
+        fabric_start(remote);
+    }
+    platform = (struct platform){
+        .process = job.rank,
+        .process_count = job.size,
+        .local = shm_open_link(&host),
+        .remote = remote,
+        .disk = disk_open(settings.spill_folder),
+        .spill_block_bytes = SPILL_BLOCK_BYTES,
+        .threaded = lock_is_enabled(),
+        .is_local = is_local,
+        .now_ns = now_ns,
+        .processor_time_ns = processor_time_ns,
+        .give_way = give_way,
+        .arm = arm,
+        .sleep = sleep_on_bell,
+        .disarm = disarm,
+        .wake = wake,
+        .housekeep = housekeep,
+        .thread_count = thread_count,
+        .locate = symbols_locate_call,
+        .name_place = symbols_name_place,
+        .claim_notice = claim_notice,
+        .print = print,
+        .end_job = end_job,
+    };
+    platform.crowded = host_is_crowded(&host, &platform.settled);
+    process_msg = msg_create(&platform, &settings);
+    return OK;
+}
+
+void msg_finish(void)
+{
+    msg_finalize(process_msg);
+    msg_destroy(process_msg);
+    process_msg = NULL;
+    if (platform.remote) {
+        fabric_finish(platform.remote);
+        job_fence();
+        platform.remote->ops->close(platform.remote);
+        close(bell_pipe);
+    }
+    platform.local->ops->close(platform.local);
+    platform.disk->close(platform.disk);
+    host_leave(&host);
+}

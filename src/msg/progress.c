@@ -1,0 +1,204 @@
+/* Progress: reading the links, writing what waited for them, and the work that is due by the clock.
+ */
+#include "msg/credit.h"
+#include "msg/inflow.h"
+#include "msg/inquiry.h"
+#include "msg/receive.h"
+#include "msg/relief.h"
+#include "msg/request_pool.h"
+#include "msg/send.h"
+#include "os/clock.h"
+
+#include <stdio.h>
+
+enum { PACKETS_IN_A_CALL = 256, LONGEST_COUNTDOWN = 64, QUICK_SPINS = 200 };
+
+#define HOUSEKEEPING_NS (10 * MILLISECOND_NS)
+
+/* A longer gap between ticks was spent outside MPI. */
+#define LONGEST_SLEEP_NS (300 * MILLISECOND_NS)
+
+static const struct {
+    bool (*handle)(struct peer *peer, struct parcel parcel);
+    size_t least_bytes;
+} handlers[PACKET_KIND_END] = {
+    [PACKET_EAGER] = {receive_on_eager, 0},
+    [PACKET_ANNOUNCE] = {receive_on_announce, sizeof(struct announcement)},
+    [PACKET_PULL] = {send_on_pull, sizeof(struct pull)},
+    [PACKET_DATA] = {inflow_on_data, 1},
+    [PACKET_FOLLOWING_DATA] = {inflow_on_data, 1},
+    [PACKET_PUT_DONE] = {inflow_on_put_done, 0},
+    [PACKET_DONE] = {send_on_done, 0},
+    [PACKET_CREDIT] = {send_on_credit, sizeof(struct credit_limits)},
+    [PACKET_BACKLOG] = {credit_on_backlog, sizeof(struct backlog_notice)},
+    [PACKET_RECALL] = {send_on_recall, 0},
+    [PACKET_RETURN] = {credit_on_return, sizeof(uint64_t)},
+    [PACKET_RELIEF] = {relief_on_notice, sizeof(uint64_t)},
+    [PACKET_RETRACT] = {retract_on_ask, 0},
+    [PACKET_RETRACT_ANSWER] = {retract_on_answer, 0},
+    [PACKET_RETRACT_DECISION] = {retract_on_decision, 0},
+    [PACKET_QUESTION] = {inquiry_on_question, 0},
+    [PACKET_ANSWER] = {inquiry_on_answer, 0},
+};
+
+static COLD void drop(struct peer *peer, const struct packet *packet)
+{
+    struct platform *platform = peer->msg->platform;
+    if (peer->msg->dropped_packets++ > 0)
+        return;
+    char line[200];
+    snprintf(line, sizeof line,
+             "warning: rank %d dropped a malformed packet from rank %d (kind %u, %u bytes); check "
+             "that all hosts run one version of Weir",
+             platform->process, peer->process, packet->kind, packet->bytes);
+    platform->print(platform, line);
+}
+
+static NOINLINE bool dispatch(struct peer *peer, struct parcel parcel)
+{
+    unsigned kind = parcel.packet->kind;
+    return kind < PACKET_KIND_END && handlers[kind].handle &&
+           parcel.packet->bytes >= handlers[kind].least_bytes &&
+           handlers[kind].handle(peer, parcel);
+}
+
+/* Stall traffic does not count as moving, or ranks that ask after each other would never be idle.
+ */
+static ALWAYS_INLINE bool drain(struct msg *msg, struct link *link)
+{
+    bool moved = false;
+    for (int count = 0; count < PACKETS_IN_A_CALL; count++) {
+        struct parcel parcel = link->ops->peek(link);
+        if (!parcel.packet)
+            break;
+        unsigned kind = parcel.packet->kind;
+        struct peer *peer = peer_of(msg, parcel.packet->from);
+        if (UNLIKELY(kind == PACKET_EAGER ? !receive_on_eager(peer, parcel)
+                                          : !dispatch(peer, parcel)))
+            drop(peer, parcel.packet);
+        link->ops->release(link);
+        peer->in.packets += kind < PACKET_QUESTION;
+        moved |= kind < PACKET_QUESTION;
+        /* The program has something to go on with, and may be about to post the receive for the
+         * next message, which would save it a copy. */
+        if (msg->completed && msg->posted_count == 0)
+            break;
+    }
+    return moved;
+}
+
+static NOINLINE bool pump(struct msg *msg)
+{
+    bool moved = false;
+    LIST_FOR_EACH_SAFE (at, &msg->working) {
+        struct peer *peer = CONTAINER_OF(at, struct peer, out.working);
+        uint64_t packets = peer->out.packets;
+        if (send_pump(peer))
+            list_detach(at);
+        moved |= peer->out.packets != packets;
+    }
+    return moved;
+}
+
+static NOINLINE bool flush_remote(struct msg *msg)
+{
+    if (msg->remote->ops->flush)
+        msg->remote->ops->flush(msg->remote);
+    send_end_unflushed(msg);
+    return inflow_land(msg);
+}
+
+void msg_choose_spins(struct msg *msg)
+{
+    const struct platform *platform = msg->platform;
+    msg->quick_spins = platform->crowded || platform->threaded || msg->remote ? 0 : QUICK_SPINS;
+}
+
+void msg_tick(struct msg *msg, int64_t now_ns)
+{
+    /* A program that calls seldom looks at the clock every time. */
+    bool seldom = now_ns - msg->ticked_ns > MILLISECOND_NS;
+    msg->countdown_period = seldom ? 1 : MIN(2 * msg->countdown_period, LONGEST_COUNTDOWN);
+    msg->countdown = msg->countdown_period;
+    msg->ticked_ns = now_ns;
+
+    int64_t elapsed_ns = now_ns - msg->housekept_ns;
+    if (elapsed_ns < HOUSEKEEPING_NS && msg->platform->settled)
+        return;
+    msg->housekept_ns = now_ns;
+    msg->platform->housekeep(msg->platform, msg, now_ns);
+    msg_choose_spins(msg);
+    credit_sweep(msg);
+    relief_backstop(msg, MIN(elapsed_ns, LONGEST_SLEEP_NS));
+    spill_trim(&msg->spill);
+    trial_advance(msg, now_ns);
+}
+
+bool msg_move_packets(struct msg *msg)
+{
+    msg->completed = false;
+    bool moved = drain(msg, msg->local);
+    if (UNLIKELY(msg->remote))
+        moved |= drain(msg, msg->remote);
+    if (UNLIKELY(--msg->countdown <= 0)) {
+        if (!list_is_empty(&msg->credit.due))
+            credit_review_due(msg);
+        msg_tick(msg, msg_now_ns(msg));
+    }
+    if (!list_is_empty(&msg->working))
+        moved |= pump(msg);
+    if (UNLIKELY(msg->remote))
+        moved |= flush_remote(msg);
+    moved |= msg->completed;
+    msg->busy_calls += moved;
+    return moved;
+}
+
+static NOINLINE bool run_upper_layers(struct msg *msg)
+{
+    if (msg->in_progress)
+        return false;
+    msg->in_progress = true;
+    bool moved = !list_is_empty(&msg->callbacks);
+    request_run_callbacks(msg);
+    LIST_FOR_EACH_SAFE (at, &msg->hooks) {
+        struct hook *hook = CONTAINER_OF(at, struct hook, link);
+        moved |= hook->progress && hook->progress(hook);
+    }
+    msg->in_progress = false;
+    msg->epoch += moved;
+    msg->busy_calls += moved;
+    return moved;
+}
+
+bool msg_progress(struct msg *msg)
+{
+    bool moved = msg_move_packets(msg);
+    if (!list_is_empty(&msg->callbacks) || !list_is_empty(&msg->hooks))
+        moved |= run_upper_layers(msg);
+    /* What moved may be what another thread sleeps for. */
+    if (UNLIKELY(msg->sleeper_count) && moved)
+        msg_wake(msg, msg->platform->process);
+    return moved;
+}
+
+void msg_add_hook(struct msg *msg, struct hook *hook)
+{
+    list_append(&msg->hooks, &hook->link);
+}
+
+void msg_remove_hook(struct msg *msg, struct hook *hook)
+{
+    (void)msg;
+    list_remove(&hook->link);
+}
+
+void msg_wake(struct msg *msg, int process)
+{
+    msg->platform->wake(msg->platform, process);
+}
+
+bool msg_is_crowded(const struct msg *msg)
+{
+    return msg->platform->crowded;
+}

@@ -1,0 +1,333 @@
+#include "msg/receive.h"
+
+#include "msg/absorb.h"
+#include "msg/control.h"
+#include "msg/credit.h"
+#include "msg/describe.h"
+#include "msg/inflow.h"
+#include "msg/posted.h"
+#include "msg/request_pool.h"
+#include "msg/send.h"
+#include "msg/unexpected.h"
+#include "os/processor.h"
+
+static const struct outcome from_nobody = {.source = RANK_NONE, .tag = TAG_ANY};
+
+static COLD enum error truncated(const struct outcome *outcome, size_t offered_bytes)
+{
+    return error_set(ERR_TRUNCATE,
+                     "the message from rank %d with tag %d has %zu bytes, but the receive has room "
+                     "for %zu; give it a larger count, or ask MPI_Probe for the size",
+                     outcome->source, outcome->tag, offered_bytes, outcome->bytes);
+}
+
+static enum error receive_result(struct request *receive)
+{
+    if (LIKELY(receive->outcome.error == OK))
+        return OK;
+    return truncated(&receive->outcome, receive->receive.offered_bytes);
+}
+
+static enum error receive_cancel(struct request *receive)
+{
+    if (receive->receive.posted) {
+        posted_remove(receive);
+        receive->outcome.cancelled = true;
+        receive_end(receive);
+    }
+    return OK;
+}
+
+static const struct request_kind receive_kind = {
+    .describe = describe_receive, .cancel = receive_cancel, .result = receive_result};
+
+void receive_end(struct request *receive)
+{
+    request_release_data(receive);
+    request_complete(receive);
+}
+
+/* Matching. */
+
+static ALWAYS_INLINE struct outcome accept(const struct arrival *arrival, size_t room_bytes,
+                                           bool has_payload)
+{
+    arrival->peer->msg->deeds++;
+    /* For an absent payload, the pull says as much. */
+    if (UNLIKELY(arrival->flags & FLAG_SYNCHRONOUS) && has_payload)
+        control_send(arrival->peer, &(struct control){PACKET_DONE, .id = arrival->id});
+    return (struct outcome){.source = arrival->source,
+                            .tag = arrival->tag,
+                            .bytes = MIN(arrival->bytes, room_bytes),
+                            .error = arrival->bytes > room_bytes ? ERR_TRUNCATE : OK};
+}
+
+static ALWAYS_INLINE void match(struct request *receive, const struct arrival *arrival,
+                                bool has_payload)
+{
+    receive->outcome = accept(arrival, receive->data.bytes, has_payload);
+    receive->receive.offered_bytes = arrival->bytes;
+    receive->process = arrival->peer->process;
+}
+
+static void deliver(struct message *message, struct request *receive)
+{
+    struct peer *peer = message->is.peer;
+    bool unpaid = message->is.flags & FLAG_UNPAID;
+    match(receive, &message->is, message->place != PAYLOAD_ABSENT);
+    if (message->place == PAYLOAD_ABSENT) {
+        peer->in.eased |= peer->in.absent.next == &message->absent;
+        inflow_fetch(receive, &message->is, message->address, message->guard_address);
+    } else if (message->inflow) {
+        inflow_redirect(message, receive);
+    } else {
+        message_read(message, &receive->data, receive->outcome.bytes);
+        receive_end(receive);
+    }
+    message_destroy(message);
+    if (UNLIKELY(unpaid))
+        absorb_ahead(peer);
+}
+
+/* Arriving. */
+
+static ALWAYS_INLINE struct arrival arrival_in(const struct packet *packet, struct peer *peer,
+                                               size_t bytes)
+{
+    return (struct arrival){peer,       bytes,        packet->header.source, packet->header.tag,
+                            packet->id, packet->flags};
+}
+
+static ALWAYS_INLINE struct context *context_in(const struct packet *packet, struct peer *peer)
+{
+    struct context *context = peer->in.recent_context;
+    if (UNLIKELY(!context || context->id != packet->header.context))
+        context = peer->in.recent_context = context_of(peer->msg, packet->header.context);
+    return context;
+}
+
+/* All credit is backed by memory, so a spill that turns out to be full loses nothing. */
+static bool goes_to_spill(const struct arrival *arrival, size_t payload_bytes)
+{
+    if (UNLIKELY(arrival->peer->msg->discarding))
+        return false;
+    if (UNLIKELY(arrival->flags & FLAG_UNPAID))
+        return !credit_memory_has_room(arrival->peer, MESSAGE_COST_BYTES + payload_bytes);
+    return arrival->peer->in.diverting;
+}
+
+static void keep(struct context *context, struct message *message)
+{
+    bool unwanted = context->msg->discarding && context->id != 0;
+    if (UNLIKELY(unwanted) && !(message->is.flags & FLAG_SYNCHRONOUS))
+        message_discard(message, context);
+    else
+        unexpected_add(context, message);
+}
+
+static NOINLINE void keep_whole(struct context *context, const struct arrival *arrival,
+                                const void *payload)
+{
+    if (goes_to_spill(arrival, arrival->bytes) && unexpected_spill(context, arrival, payload))
+        return;
+    struct message *message = message_create_whole(arrival);
+    memory_copy(message->memory, payload, arrival->bytes);
+    keep(context, message);
+}
+
+static bool spill_following(struct context *context, const struct arrival *arrival)
+{
+    struct spill *spill = &context->msg->spill;
+    struct blob_writer writer;
+    if (!spill_has_room(spill, arrival->bytes) || !blob_begin(spill, &writer, arrival->bytes))
+        return false;
+    struct message *message = message_create_absent(arrival);
+    bool logged = unexpected_spill_stand_in(context, message);
+    assert(logged); /* spill_has_room() allows for the entry */
+    inflow_follow(arrival, NULL, message, &writer);
+    return logged;
+}
+
+static void keep_following(struct context *context, const struct arrival *arrival)
+{
+    if (goes_to_spill(arrival, arrival->bytes) && spill_following(context, arrival))
+        return;
+    struct message *message = message_create_whole(arrival);
+    inflow_follow(arrival, NULL, message, NULL);
+    keep(context, message);
+}
+
+static void keep_absent(struct context *context, const struct arrival *arrival,
+                        const struct announcement *announcement)
+{
+    if (goes_to_spill(arrival, 0) && unexpected_spill(context, arrival, NULL))
+        return;
+    struct message *message = message_create_absent(arrival);
+    message->address = announcement->address;
+    message->guard_address = announcement->guard_address;
+    message_list_absent(message);
+    keep(context, message);
+}
+
+bool receive_on_eager(struct peer *peer, struct parcel parcel)
+{
+    struct arrival arrival = arrival_in(parcel.packet, peer, parcel.packet->bytes);
+    if (UNLIKELY(arrival.tag < 0))
+        return false;
+    struct context *context = context_in(parcel.packet, peer);
+    struct request *receive = posted_find(context, peer->process, arrival.tag);
+    if (receive) {
+        posted_remove(receive);
+        match(receive, &arrival, true);
+        buffer_write(&receive->data, 0, parcel.payload, receive->outcome.bytes);
+        receive_end(receive);
+    } else {
+        keep_whole(context, &arrival, parcel.payload);
+    }
+    credit_charge(peer, arrival.flags, arrival.bytes);
+    return true;
+}
+
+bool receive_on_announce(struct peer *peer, struct parcel parcel)
+{
+    const struct announcement *announcement = parcel.payload;
+    struct arrival arrival = arrival_in(parcel.packet, peer, announcement->bytes);
+    bool follows = arrival.flags & FLAG_FOLLOWS;
+    if (arrival.tag < 0 || peer->in.following ||
+        (follows && (arrival.bytes == 0 || arrival.bytes > EAGER_CEILING_BYTES)))
+        return false;
+    struct context *context = context_in(parcel.packet, peer);
+    struct request *receive = posted_find(context, peer->process, arrival.tag);
+    if (receive) {
+        posted_remove(receive);
+        match(receive, &arrival, follows);
+        if (follows)
+            inflow_follow(&arrival, receive, NULL, NULL);
+        else
+            inflow_fetch(receive, &arrival, announcement->address, announcement->guard_address);
+    } else if (follows) {
+        keep_following(context, &arrival);
+    } else {
+        keep_absent(context, &arrival, announcement);
+    }
+    credit_charge(peer, arrival.flags, follows ? arrival.bytes : 0);
+    return true;
+}
+
+/* Receiving. */
+
+static NOINLINE struct message *take_unexpected(struct context *context, int process, int tag)
+{
+    struct spot spot;
+    while (unexpected_find(context, process, tag, &spot)) {
+        if (LIKELY(!spot.message || !spot.message->retracting))
+            return unexpected_take(&spot);
+        retract_await_decision(spot.message->is.peer);
+    }
+    return NULL;
+}
+
+static ALWAYS_INLINE struct request *create(const struct envelope *from, int process,
+                                            const struct buffer *data)
+{
+    struct request *receive = request_take(from->context->msg, &receive_kind, from->context);
+    request_hold_data(receive, data);
+    receive->process = process;
+    receive->tag = from->tag;
+    receive->receive.rank = from->rank;
+    receive->receive.posted = false;
+    return receive;
+}
+
+/* `message` is what take_unexpected() found, if anything. */
+static ALWAYS_INLINE struct request *start(const struct envelope *from, int process,
+                                           const struct buffer *data, struct message *message)
+{
+    struct request *receive = create(from, process, data);
+    if (message) {
+        deliver(message, receive);
+    } else {
+        posted_add(receive);
+        credit_want(receive->msg, process);
+    }
+    return receive;
+}
+
+struct request *msg_start_receive_taken(struct context *context, struct message *taken,
+                                        const struct buffer *data)
+{
+    struct msg *msg = context ? context->msg : process_msg;
+    struct request *receive = request_take(msg, &receive_kind, context);
+    request_hold_data(receive, data);
+    receive->receive.posted = false;
+    if (taken) {
+        receive->tag = taken->is.tag;
+        receive->receive.rank = taken->is.source;
+        deliver(taken, receive);
+    } else {
+        receive->outcome = from_nobody;
+        receive_end(receive);
+    }
+    return receive;
+}
+
+struct request *msg_start_receive(const struct envelope *from, const struct buffer *data)
+{
+    if (UNLIKELY(from->rank == RANK_NONE))
+        return msg_start_receive_taken(from->context, NULL, data);
+    int process = envelope_process(from);
+    struct message *message = NULL;
+    if (unexpected_may_match(from->context, process))
+        message = take_unexpected(from->context, process, from->tag);
+    return start(from, process, data, message);
+}
+
+/* The usual case: the next packet is the message, and is copied straight out of the link. Anything
+ * else is left where it is, for ordinary progress. */
+static ALWAYS_INLINE bool receive_from_link(const struct envelope *from, int process,
+                                            const struct buffer *data, struct outcome *outcome)
+{
+    struct msg *msg = from->context->msg;
+    if (UNLIKELY(msg->posted_count || !list_is_empty(&msg->working)))
+        return false;
+    struct link *link = msg->local;
+    struct parcel parcel = link->ops->peek(link);
+    for (int spins = msg->quick_spins; !parcel.packet; parcel = link->ops->peek(link)) {
+        if (--spins < 0)
+            return false;
+        processor_relax();
+    }
+    const struct packet *packet = parcel.packet;
+    if (UNLIKELY(packet->kind != PACKET_EAGER || packet->header.context != from->context->id ||
+                 packet->bytes > data->bytes ||
+                 !pattern_matches(process, from->tag, packet->from, packet->header.tag)))
+        return false;
+    struct peer *peer = peer_of(msg, packet->from);
+    struct arrival arrival = arrival_in(packet, peer, packet->bytes);
+    buffer_write(data, 0, parcel.payload, arrival.bytes);
+    link->ops->release(link);
+    peer->in.packets++;
+    *outcome = accept(&arrival, arrival.bytes, true);
+    credit_charge(peer, arrival.flags, arrival.bytes);
+    return true;
+}
+
+enum error msg_receive(const struct envelope *from, const struct buffer *data,
+                       struct outcome *outcome)
+{
+    struct outcome ignored;
+    outcome = outcome ? outcome : &ignored;
+    if (UNLIKELY(from->rank == RANK_NONE)) {
+        *outcome = from_nobody;
+        return OK;
+    }
+    int process = envelope_process(from);
+    struct message *message = NULL;
+    if (unexpected_may_match(from->context, process))
+        message = take_unexpected(from->context, process, from->tag);
+    enum error error = OK;
+    if (message || !receive_from_link(from, process, data, outcome))
+        error = request_finish(start(from, process, data, message), outcome);
+    msg_count_blocking_call(from->context->msg);
+    return error;
+}

@@ -1,0 +1,179 @@
+#include "msg/request_pool.h"
+#include "msg/send.h"
+
+/* MPICH's handles have room for no more. */
+#define REQUEST_LIMIT (UINT32_C(1) << 30)
+
+void request_pool_grow(struct msg *msg)
+{
+    struct request_pool *pool = &msg->requests;
+    if (pool->count == REQUEST_LIMIT)
+        fatal("2^30 requests are live, which is the limit; wait for some, or free them");
+    size_t chunk_count = pool->count >> REQUEST_CHUNK_SHIFT;
+    if ((chunk_count & (chunk_count - 1)) == 0)
+        pool->chunks = memory_resize(pool->chunks, 2 * chunk_count, sizeof(struct request *));
+    struct request *chunk = memory_zeroed(REQUEST_CHUNK_COUNT, sizeof *chunk);
+    pool->chunks[chunk_count] = chunk;
+    for (uint32_t i = REQUEST_CHUNK_COUNT; i-- > 0;) {
+        chunk[i].msg = msg;
+        chunk[i].index = pool->count + i;
+        chunk[i].state = pool->vacant;
+        pool->vacant = &chunk[i];
+    }
+    pool->count += REQUEST_CHUNK_COUNT;
+}
+
+void request_pool_init(struct msg *msg)
+{
+    request_take(msg, NULL, NULL)->live = false; /* index 0 is the null handle */
+    struct request *sent = request_take(msg, &send_kind, NULL);
+    assert(sent->index == REQUEST_SENT_INDEX);
+    sent->complete = true;
+}
+
+void request_pool_destroy(struct msg *msg)
+{
+    for (uint32_t chunk = 0; chunk < msg->requests.count >> REQUEST_CHUNK_SHIFT; chunk++)
+        free(msg->requests.chunks[chunk]);
+    free(msg->requests.chunks);
+}
+
+struct request *request_create(struct msg *msg, const struct request_kind *kind,
+                               struct context *context, void *state)
+{
+    struct request *request = request_take(msg, kind, context);
+    request->state = state;
+    request->complete = request->inactive = kind->start != NULL;
+    return request;
+}
+
+struct request *request_at(struct msg *msg, uint32_t index)
+{
+    struct request *request = request_pool_at(msg, index);
+    return request && request->live && !request->freed ? request : NULL;
+}
+
+static ALWAYS_INLINE enum error release(struct request *request)
+{
+    enum error error = UNLIKELY(request->kind->destroy) ? request->kind->destroy(request) : OK;
+    request_give_back(request);
+    return error;
+}
+
+void request_complete(struct request *request)
+{
+    struct msg *msg = request->msg;
+    request->complete = true;
+    msg->completed = true;
+    /* Releasing may close a context, which must not happen under the code that is matching in it.
+     */
+    if (UNLIKELY(request->on_complete || request->freed)) {
+        request->callback_due = true;
+        list_append(&msg->callbacks, &request->queue);
+    }
+    if (UNLIKELY(msg->sleeper_count))
+        msg_wake(msg, msg->platform->process);
+}
+
+static void run_callback(struct request *request)
+{
+    list_remove(&request->queue);
+    request->callback_due = false;
+    bool freed = request->freed;
+    if (request->on_complete)
+        request->on_complete(request);
+    if (freed)
+        release(request);
+}
+
+void request_run_callbacks(struct msg *msg)
+{
+    while (!list_is_empty(&msg->callbacks))
+        run_callback(CONTAINER_OF(msg->callbacks.next, struct request, queue));
+}
+
+enum error request_result(struct request *request)
+{
+    if (request->kind->result)
+        return request->kind->result(request);
+    return request->outcome.error;
+}
+
+enum error request_retire(struct request *request)
+{
+    if (LIKELY(!request->kind->start))
+        return request_free(request);
+    request->inactive = true;
+    return OK;
+}
+
+enum error request_start(struct request *request)
+{
+    if (request->callback_due)
+        run_callback(request);
+    request->complete = request->inactive = false;
+    request->outcome = OUTCOME_EMPTY;
+    request->site = call_origin.site;
+    enum error error = request->kind->start(request);
+    if (error)
+        request->complete = request->inactive = true;
+    return error;
+}
+
+enum error request_cancel(struct request *request)
+{
+    if (request->complete)
+        return OK;
+    if (!request->kind->cancel)
+        return error_set(ERR_REQUEST, "this kind of request cannot be cancelled; wait for it");
+    return request->kind->cancel(request);
+}
+
+static NOINLINE enum error free_later(struct request *request)
+{
+    request->freed = true;
+    if (request->kind == &send_kind && !request->complete)
+        send_orphan(request);
+    return OK;
+}
+
+enum error request_free(struct request *request)
+{
+    if (request->index == REQUEST_SENT_INDEX)
+        return OK;
+    if (LIKELY(request->complete && !request->callback_due && !request->outlived))
+        return release(request);
+    return free_later(request);
+}
+
+void request_describe(const struct request *request, struct needs *needs)
+{
+    if (!request->complete)
+        request->kind->describe(request, needs);
+}
+
+static bool is_complete(void *request)
+{
+    return ((struct request *)request)->complete;
+}
+
+static void describe(void *request, struct needs *needs)
+{
+    request_describe(request, needs);
+}
+
+void request_wait(struct request *request)
+{
+    if (!request->complete)
+        msg_wait(request->msg, &(struct wait){is_complete, describe, request});
+}
+
+enum error request_finish(struct request *request, struct outcome *outcome)
+{
+    request_wait(request);
+    enum error error = request_result(request);
+    if (outcome)
+        *outcome = request->outcome;
+    enum error retire_error = request_retire(request);
+    return error ? error : retire_error;
+}

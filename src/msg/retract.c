@@ -1,0 +1,137 @@
+/* Cancelling a send.
+ *
+ * One that is still in the backlog just goes. Otherwise the receiver must agree, but MPI says that
+ * waiting for a cancelled send returns whatever the receiver does. So the sender asks, waits a
+ * moment, and then alone decides. A receiver that agreed keeps the message from being matched until
+ * that decision, which is sure to come. If the send stays, it goes on from a private copy. */
+#include "msg/control.h"
+#include "msg/credit.h"
+#include "msg/request_pool.h"
+#include "msg/send.h"
+#include "msg/unexpected.h"
+#include "os/clock.h"
+
+#define PATIENCE_NS (250 * MILLISECOND_NS)
+
+struct asking {
+    struct peer *peer;
+    int64_t deadline_ns;
+};
+
+static bool is_answered(void *state)
+{
+    const struct asking *asking = state;
+    return !asking->peer->out.retract_unanswered ||
+           msg_now_ns(asking->peer->msg) >= asking->deadline_ns;
+}
+
+static void describe_brief_wait(void *state, struct needs *needs)
+{
+    (void)state;
+    needs_unknown(needs);
+}
+
+static bool receiver_agrees(struct peer *peer, struct request *send)
+{
+    struct msg *msg = peer->msg;
+    if (peer->out.retract_unanswered || msg->cancelling)
+        return false; /* the receiver is away, or another thread is asking */
+    peer->out.retract_unanswered = true;
+    msg->cancelling = send;
+    control_send(peer, &(struct control){PACKET_RETRACT, .id = send->index,
+                                         .header = {send->context->id, .tag = send->tag}});
+    struct asking asking = {peer, msg_now_ns(msg) + PATIENCE_NS};
+    msg_wait(msg, &(struct wait){is_answered, describe_brief_wait, &asking});
+    msg->cancelling = NULL;
+    bool agreed = send->outcome.cancelled;
+    control_send(peer, &(struct control){PACKET_RETRACT_DECISION, .flags = agreed ? FLAG_YES : 0});
+    return agreed;
+}
+
+static void continue_from_copy(struct request *send)
+{
+    char *copy = memory_allocate(send->data.bytes);
+    buffer_read(&send->data, 0, copy, send->data.bytes);
+    request_release_data(send);
+    send->data = buffer_of_bytes(copy, send->data.bytes);
+    /* A receiver that copies from the old place reads the guard afterwards, and starts again. */
+    send->send.guard = 0;
+    atomic_thread_fence(memory_order_seq_cst);
+
+    /* The peer's lists still hold the request, so on_complete() cannot be queued through it. */
+    send->outlived = send->complete = true;
+    if (send->on_complete)
+        send->on_complete(send);
+}
+
+enum error send_cancel(struct request *send)
+{
+    struct peer *peer = send->msg->peers[send->process];
+    if (send->send.stage == SEND_QUEUED) {
+        peer->out.backlog_count--;
+        send->outcome.cancelled = true;
+        peer_schedule(peer); /* the next may cost less */
+    }
+    if (send->outcome.cancelled ||
+        (send->send.stage == SEND_WAITING && receiver_agrees(peer, send))) {
+        list_remove(&send->queue);
+        send_end(send);
+    } else if (!send->complete && send->send.stage != SEND_PUTTING &&
+               send->send.stage != SEND_UNFLUSHED) {
+        continue_from_copy(send);
+    }
+    return OK;
+}
+
+bool retract_on_ask(struct peer *peer, struct parcel parcel)
+{
+    if (peer->in.retracting)
+        return false;
+    struct message *message =
+        unexpected_find_send(peer, parcel.packet->header.context, parcel.packet->id);
+    if (message) {
+        message->retracting = true;
+        peer->in.retracting = message;
+    }
+    control_send(peer, &(struct control){PACKET_RETRACT_ANSWER, .flags = message ? FLAG_YES : 0,
+                                         parcel.packet->id});
+    return true;
+}
+
+bool retract_on_answer(struct peer *peer, struct parcel parcel)
+{
+    struct request *send = peer->msg->cancelling;
+    peer->out.retract_unanswered = false;
+    if ((parcel.packet->flags & FLAG_YES) && send && send == send_named(peer, parcel.packet->id))
+        send->outcome.cancelled = true;
+    return true;
+}
+
+bool retract_on_decision(struct peer *peer, struct parcel parcel)
+{
+    struct message *message = peer->in.retracting;
+    if (!message)
+        return true;
+    peer->in.retracting = NULL;
+    message->retracting = false;
+    bool cancelled = parcel.packet->flags & FLAG_YES;
+    if (cancelled || !message->lane || peer->msg->discarding) {
+        if (message->lane)
+            unexpected_remove(message);
+        if (cancelled)
+            message_destroy(message);
+        else
+            message_discard(message, NULL);
+    }
+    return true;
+}
+
+static bool is_decided(void *peer)
+{
+    return !((struct peer *)peer)->in.retracting;
+}
+
+void retract_await_decision(struct peer *peer)
+{
+    msg_wait(peer->msg, &(struct wait){is_decided, describe_brief_wait, peer});
+}

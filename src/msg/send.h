@@ -1,0 +1,59 @@
+/* The sending side: a send's way through the backlog, the link and the receiver's answers. */
+#ifndef MSG_SEND_H
+#define MSG_SEND_H
+
+#include "msg/engine.h"
+
+enum send_stage {
+    SEND_OVER,
+    SEND_QUEUED,    /* in the backlog */
+    SEND_FOLLOWING, /* first in the backlog, with part of its payload written */
+    SEND_RUN,       /* in the backlog, standing for sends that wait in the spill */
+    SEND_WAITING,
+    SEND_PULLED,
+    SEND_TO_PUT,  /* pulled, with a region in `send.region` */
+    SEND_PUTTING, /* and with the link's token in `send.token` */
+    SEND_UNFLUSHED,
+};
+
+extern const struct request_kind send_kind;
+
+/* Writes what the peer's link and credit allow. Returns false if only the link holds it up. */
+bool send_pump(struct peer *peer);
+
+/* Ends a send that is in none of its peer's lists. */
+void send_end(struct request *send);
+
+/* The program has freed this incomplete send. */
+void send_orphan(struct request *send);
+
+/* Ends the sends that were waiting for the remote link's flush(). */
+void send_end_unflushed(struct msg *msg);
+
+/* The send that a packet from `peer` names, or NULL if there is none. */
+struct request *send_named(struct peer *peer, uint32_t id);
+
+/* Packet handlers return false for a packet that makes no sense. */
+bool send_on_pull(struct peer *peer, struct parcel parcel);
+bool send_on_done(struct peer *peer, struct parcel parcel);
+bool send_on_credit(struct peer *peer, struct parcel parcel);
+bool send_on_recall(struct peer *peer, struct parcel parcel);
+
+/* orphans.c */
+
+size_t orphan_limit(const struct msg *msg);
+
+/* Turns the first send of a SEND_RUN back into a request, just before the run. */
+void orphan_restore(struct request *run);
+
+/* retract.c */
+
+enum error send_cancel(struct request *send);
+bool retract_on_ask(struct peer *peer, struct parcel parcel);
+bool retract_on_answer(struct peer *peer, struct parcel parcel);
+bool retract_on_decision(struct peer *peer, struct parcel parcel);
+
+/* Waits until the sender has decided about the message that it offered to take back. */
+void retract_await_decision(struct peer *peer);
+
+#endif

@@ -1,0 +1,385 @@
+#include "msg/unexpected.h"
+
+#include "msg/credit.h"
+#include "msg/posted.h"
+
+enum { BY_SOURCE_AND_TAG, BY_TAG };
+enum { WALK_LIMIT = 4 };
+
+/* Lanes. A peer keeps its latest, so that a queue that keeps emptying costs no allocation. */
+
+static struct spill *spill_of(const struct lane *lane)
+{
+    return &lane->context->msg->spill;
+}
+
+static inline struct lane *lane_find(struct context *context, struct peer *peer)
+{
+    struct lane *lane = peer->in.recent_lane;
+    if (LIKELY(lane && lane->context == context))
+        return lane;
+    return map_get(&context->lanes, (uint64_t)peer->process);
+}
+
+static void lane_free_if_unused(struct lane *lane)
+{
+    if (lane == lane->peer->in.recent_lane || !list_is_empty(&lane->messages) || lane->log.count)
+        return;
+    map_remove(&lane->context->lanes, (uint64_t)lane->peer->process);
+    free(lane);
+}
+
+static void forget_recent_lane(struct peer *peer)
+{
+    struct lane *lane = peer->in.recent_lane;
+    peer->in.recent_lane = NULL;
+    if (lane)
+        lane_free_if_unused(lane);
+}
+
+static struct lane *lane_for(struct context *context, const struct arrival *arrival)
+{
+    struct peer *peer = arrival->peer;
+    struct lane *lane = lane_find(context, peer);
+    if (LIKELY(lane && lane == peer->in.recent_lane))
+        return lane;
+    if (!lane) {
+        lane = memory_allocate(sizeof *lane);
+        *lane = (struct lane){.context = context, .peer = peer, .source = arrival->source};
+        list_init(&lane->messages);
+        map_set(&context->lanes, (uint64_t)peer->process, lane);
+    }
+    forget_recent_lane(peer);
+    return peer->in.recent_lane = lane;
+}
+
+static inline void count(struct lane *lane, int change)
+{
+    lane->context->unexpected_count += (uint64_t)change;
+    lane->peer->in.unexpected_count += (uint64_t)change;
+}
+
+/* In memory. */
+
+static struct message *in_context(struct list *at)
+{
+    return CONTAINER_OF(at, struct message, in_context);
+}
+
+static struct message *in_lane(struct list *at)
+{
+    return CONTAINER_OF(at, struct message, in_lane);
+}
+
+static uint64_t key_of(const struct message *message, int index)
+{
+    return match_key(index == BY_TAG ? RANK_ANY : message->is.peer->process, message->is.tag);
+}
+
+void unexpected_add(struct context *context, struct message *message)
+{
+    struct lane *lane = lane_for(context, &message->is);
+    message->lane = lane;
+    message->order = context->msg->arrivals++;
+    list_append(&context->unexpected, &message->in_context);
+    list_append(&lane->messages, &message->in_lane);
+    count(lane, 1);
+}
+
+void unexpected_remove(struct message *message)
+{
+    struct lane *lane = message->lane;
+    for (int index = BY_SOURCE_AND_TAG; index <= BY_TAG; index++)
+        if (UNLIKELY(message->indexed[index]))
+            chain_remove(&lane->context->unexpected_index, key_of(message, index),
+                         &message->chains[index]);
+    list_remove(&message->in_context);
+    list_remove(&message->in_lane);
+    message->lane = NULL;
+    count(lane, -1);
+    lane_free_if_unused(lane);
+}
+
+static NOINLINE struct message *find_in_index(struct context *context, int process, int tag)
+{
+    /* The messages not yet indexed are always the newest. */
+    int index = process == RANK_ANY ? BY_TAG : BY_SOURCE_AND_TAG;
+    struct list *head = &context->unexpected, *at = head;
+    while (at->previous != head && !in_context(at->previous)->indexed[index])
+        at = at->previous;
+    for (; at != head; at = at->next) {
+        struct message *message = in_context(at);
+        message->indexed[index] = true;
+        chain_append(&context->unexpected_index, key_of(message, index), &message->chains[index]);
+    }
+    struct list *chain = map_get(&context->unexpected_index, match_key(process, tag));
+    return chain ? CONTAINER_OF(chain - index, struct message, chains) : NULL;
+}
+
+/* `lane` is NULL for any source. */
+static inline struct message *find_in_memory(struct context *context, struct lane *lane, int tag)
+{
+    struct list *head = lane ? &lane->messages : &context->unexpected, *at = head->next;
+    for (int step = 0; step < WALK_LIMIT && at != head; step++, at = at->next) {
+        struct message *message = lane ? in_lane(at) : in_context(at);
+        if (message->is.tag == tag || tag == TAG_ANY)
+            return message;
+    }
+    return at == head ? NULL : find_in_index(context, lane ? lane->peer->process : RANK_ANY, tag);
+}
+
+/* In the spill. */
+
+static bool is_absorbable(const struct log_entry *entry)
+{
+    return entry->place == PAYLOAD_ABSENT && !(entry->flags & FLAG_SYNCHRONOUS);
+}
+
+static void count_absent_entry(struct lane *lane, int change)
+{
+    lane->absent_count += (uint64_t)change;
+    if (lane->absent_count == 0)
+        lane->absent_from = 0;
+    credit_count_absent(lane->peer, change);
+}
+
+static spill_address add_entry(struct lane *lane, const struct arrival *arrival,
+                               struct log_entry entry)
+{
+    entry.arrival = lane->context->msg->arrivals++;
+    entry.bytes = arrival->bytes;
+    entry.tag = arrival->tag;
+    entry.id = arrival->id;
+    entry.flags = arrival->flags;
+    spill_address address = log_append(spill_of(lane), &lane->log, &entry);
+    if (!address)
+        return 0;
+    if (lane->log.count == 1) {
+        list_append(&lane->context->spilled_lanes, &lane->in_context);
+        list_append(&lane->peer->in.spilled_lanes, &lane->in_peer);
+    }
+    if (is_absorbable(&entry)) {
+        lane->absent_from = lane->absent_from ? lane->absent_from : address;
+        count_absent_entry(lane, 1);
+    }
+    count(lane, 1);
+    return address;
+}
+
+bool unexpected_spill(struct context *context, const struct arrival *arrival, const void *payload)
+{
+    struct spill *spill = &context->msg->spill;
+    struct log_entry entry = {.place = payload ? PAYLOAD_IN_SPILL : PAYLOAD_ABSENT};
+    if (payload) {
+        struct blob_writer writer;
+        if (!blob_begin(spill, &writer, arrival->bytes))
+            return false;
+        blob_append(spill, &writer, payload, arrival->bytes);
+        entry.blob = blob_end(spill, &writer);
+    }
+    if (!add_entry(lane_for(context, arrival), arrival, entry)) {
+        blob_take(spill, entry.blob, NULL, 0);
+        return false;
+    }
+    arrival->peer->in.spilled_bytes += payload ? arrival->bytes : 0;
+    return true;
+}
+
+bool unexpected_spill_stand_in(struct context *context, struct message *message)
+{
+    struct lane *lane = lane_for(context, &message->is);
+    message->entry =
+        add_entry(lane, &message->is,
+                  (struct log_entry){.place = PAYLOAD_WITH_STAND_IN, .stand_in = message});
+    message->stands_in = message->entry != 0;
+    message->lane = message->stands_in ? lane : NULL;
+    return message->stands_in;
+}
+
+void unexpected_drop_stand_in(struct message *message)
+{
+    struct log_entry *entry = log_modify(spill_of(message->lane), message->entry);
+    entry->place = PAYLOAD_IN_SPILL;
+    entry->blob = message->blob;
+    message->is.peer->in.spilled_bytes += message->is.bytes;
+    message->blob = 0;
+    message_destroy(message);
+}
+
+static struct arrival arrival_of(const struct lane *lane, const struct log_entry *entry)
+{
+    return (struct arrival){lane->peer, entry->bytes, lane->source,
+                            entry->tag, entry->id,    entry->flags};
+}
+
+static NOINLINE struct message *take_entry(struct lane *lane, spill_address address)
+{
+    struct log_entry entry = log_remove(spill_of(lane), &lane->log, address);
+    struct message *message = entry.stand_in;
+    if (entry.place != PAYLOAD_WITH_STAND_IN) {
+        struct arrival arrival = arrival_of(lane, &entry);
+        message = message_create_absent(&arrival);
+        message->place = entry.place;
+        message->blob = entry.blob;
+    }
+    message->stands_in = false;
+    message->lane = NULL;
+    if (lane->absent_from == address) {
+        lane->absent_from = entry.next;
+        lane->peer->in.eased |= is_absorbable(&entry);
+    }
+    if (is_absorbable(&entry)) {
+        message_list_absent(message);
+        count_absent_entry(lane, -1);
+    }
+    if (lane->log.count == 0) {
+        list_remove(&lane->in_context);
+        list_remove(&lane->in_peer);
+    }
+    count(lane, -1);
+    lane_free_if_unused(lane);
+    return message;
+}
+
+/* Moves the spot to the lane's log, if that has an older match. */
+static NOINLINE bool look_in_log(struct lane *lane, int tag, struct spot *spot)
+{
+    struct spill *spill = spill_of(lane);
+    uint64_t order = spot->message ? spot->message->order : UINT64_MAX;
+    if (order < log_view(spill, lane->log.first)->arrival)
+        return true;
+    spill_address entry = log_find(spill, &lane->log, tag);
+    if (entry && log_view(spill, entry)->arrival < order)
+        *spot = (struct spot){NULL, lane, entry};
+    return spot->message || spot->entry;
+}
+
+/* Both. */
+
+bool unexpected_find(struct context *context, int process, int tag, struct spot *spot)
+{
+    struct lane *lane = NULL;
+    if (process != RANK_ANY) {
+        lane = lane_find(context, peer_of(context->msg, process));
+        if (!lane)
+            return false;
+    }
+    *spot = (struct spot){.message = find_in_memory(context, lane, tag)};
+    if (spot->message)
+        lane = spot->message->lane;
+    if (lane)
+        return UNLIKELY(lane->log.count) ? look_in_log(lane, tag, spot) : spot->message != NULL;
+
+    /* MPI keeps no order between sources, so the first log with a match will do. */
+    LIST_FOR_EACH (at, &context->spilled_lanes)
+        if (look_in_log(CONTAINER_OF(at, struct lane, in_context), tag, spot))
+            return true;
+    return false;
+}
+
+struct arrival unexpected_read(const struct spot *spot)
+{
+    if (spot->message)
+        return spot->message->is;
+    return arrival_of(spot->lane, log_view(spill_of(spot->lane), spot->entry));
+}
+
+struct message *unexpected_take(const struct spot *spot)
+{
+    if (UNLIKELY(!spot->message))
+        return take_entry(spot->lane, spot->entry);
+    unexpected_remove(spot->message);
+    return spot->message;
+}
+
+bool unexpected_find_absent(struct peer *peer, struct spot *spot)
+{
+    *spot = (struct spot){0};
+    uint64_t order = UINT64_MAX;
+    if (!list_is_empty(&peer->in.absent)) {
+        spot->message = CONTAINER_OF(peer->in.absent.next, struct message, absent);
+        order = spot->message->lane ? spot->message->order : 0;
+    }
+    LIST_FOR_EACH (at, &peer->in.spilled_lanes) {
+        struct lane *lane = CONTAINER_OF(at, struct lane, in_peer);
+        if (lane->absent_count == 0)
+            continue;
+        const struct log_entry *entry = log_view(spill_of(lane), lane->absent_from);
+        while (!is_absorbable(entry)) {
+            lane->absent_from = entry->next;
+            entry = log_view(spill_of(lane), lane->absent_from);
+        }
+        if (entry->arrival < order) {
+            order = entry->arrival;
+            *spot = (struct spot){NULL, lane, lane->absent_from};
+        }
+    }
+    return spot->message ? !spot->message->retracting : spot->entry != 0;
+}
+
+struct message *unexpected_claim_absent(const struct spot *spot)
+{
+    if (spot->message) {
+        message_unlist_absent(spot->message);
+        return spot->message;
+    }
+    struct arrival arrival = unexpected_read(spot);
+    struct message *message = message_create_absent(&arrival);
+    message->stands_in = true;
+    message->lane = spot->lane;
+    message->entry = spot->entry;
+    struct log_entry *entry = log_modify(spill_of(spot->lane), spot->entry);
+    entry->place = PAYLOAD_WITH_STAND_IN;
+    entry->stand_in = message;
+    count_absent_entry(spot->lane, -1);
+    return message;
+}
+
+struct message *unexpected_find_send(struct peer *peer, uint64_t context_id, uint32_t id)
+{
+    struct context *context = map_get(&peer->msg->contexts, context_id);
+    struct lane *lane = context ? lane_find(context, peer) : NULL;
+    if (!lane)
+        return NULL;
+    for (struct list *at = lane->messages.previous; at != &lane->messages; at = at->previous) {
+        struct message *message = in_lane(at);
+        bool awaits = message->place == PAYLOAD_ABSENT || (message->is.flags & FLAG_SYNCHRONOUS);
+        if (awaits && message->is.id == id)
+            return message->inflow ? NULL : message;
+    }
+    return NULL;
+}
+
+void unexpected_discard_standard(struct context *context)
+{
+    LIST_FOR_EACH_SAFE (at, &context->unexpected) {
+        struct message *message = in_context(at);
+        if (!(message->is.flags & FLAG_SYNCHRONOUS) && !message->retracting) {
+            unexpected_remove(message);
+            message_discard(message, context);
+        }
+    }
+    /* A synchronous sender stays blocked without its entry too; only the report is poorer. */
+    while (!list_is_empty(&context->spilled_lanes)) {
+        struct lane *lane = CONTAINER_OF(context->spilled_lanes.next, struct lane, in_context);
+        message_discard(take_entry(lane, lane->log.first), context);
+    }
+}
+
+void unexpected_discard(struct context *context)
+{
+    unexpected_discard_standard(context);
+    LIST_FOR_EACH_SAFE (at, &context->unexpected) {
+        struct message *message = in_context(at);
+        unexpected_remove(message);
+        if (!message->retracting) /* or else the decision ends it */
+            message_discard(message, context);
+    }
+    LIST_FOR_EACH (at, &context->msg->contacted) {
+        struct peer *peer = CONTAINER_OF(at, struct peer, contacted);
+        if (peer->in.recent_lane && peer->in.recent_lane->context == context)
+            forget_recent_lane(peer);
+    }
+    map_destroy(&context->lanes);
+    map_destroy(&context->unexpected_index);
+}

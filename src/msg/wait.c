@@ -1,0 +1,104 @@
+/* Blocking and polling: spin, then give way, then sleep. */
+#include "msg/idleness.h"
+#include "os/clock.h"
+#include "os/processor.h"
+
+/* Waking costs tens of microseconds, so a rank with a processor of its own stays awake for long
+ * enough to hide that. It offers the processor meanwhile, in case other jobs share the host. */
+#define SPIN_NS (50 * MICROSECOND_NS)
+#define AWAKE_NS (10 * MILLISECOND_NS)
+
+/* On a crowded host, the rank that is waited for probably needs this very processor. */
+enum { CROWDED_YIELDS = 32 };
+
+/* See link/doorbell.h. */
+#define LINGER_NS (3 * MICROSECOND_NS)
+
+enum { POLLS_PER_LOOK = 8 };
+
+static bool look_once_more(struct msg *msg, const struct wait *wait, int64_t now_ns)
+{
+    do {
+        if (msg_progress(msg) || wait->is_over(wait->state))
+            return true;
+    } while (msg_now_ns(msg) - now_ns < LINGER_NS);
+    return idleness_has_news(msg);
+}
+
+static void nap(struct msg *msg, const struct wait *wait, int64_t now_ns, int64_t timeout_ns)
+{
+    struct platform *platform = msg->platform;
+    uint32_t ticket = platform->arm(platform);
+    if (!look_once_more(msg, wait, now_ns)) {
+        msg->sleeper_count++;
+        platform->sleep(platform, ticket, timeout_ns);
+        msg->sleeper_count--;
+        msg->countdown = 0;
+    }
+    platform->disarm(platform);
+}
+
+static NOINLINE void wait_slowly(struct msg *msg, const struct wait *wait)
+{
+    struct platform *platform = msg->platform;
+    struct waiter waiter = {.wait = wait, .origin = call_origin};
+    uint64_t busy_calls = msg->busy_calls;
+    int yields = 0;
+    idleness_add_waiter(msg, &waiter);
+    for (;;) {
+        bool moved = msg_progress(msg);
+        if (wait->is_over(wait->state))
+            break;
+        int64_t now_ns = msg_now_ns(msg);
+        int64_t timeout_ns = idleness_attend(msg, &waiter, now_ns);
+        int64_t quiet_ns = idleness_quiet_ns(msg, now_ns);
+        if (busy_calls != msg->busy_calls)
+            yields = 0;
+        busy_calls = msg->busy_calls;
+
+        if (moved || timeout_ns == 0)
+            platform->give_way(platform, false);
+        else if (platform->crowded ? yields++ < CROWDED_YIELDS && quiet_ns < AWAKE_NS
+                                   : quiet_ns < AWAKE_NS)
+            platform->give_way(platform, platform->crowded || quiet_ns > SPIN_NS);
+        else
+            nap(msg, wait, now_ns, timeout_ns);
+        call_origin = waiter.origin; /* other threads may have been in */
+    }
+    idleness_remove_waiter(msg, &waiter);
+}
+
+void msg_wait(struct msg *msg, const struct wait *wait)
+{
+    if (wait->is_over(wait->state))
+        return;
+    for (int spins = msg->quick_spins; spins >= 0;) {
+        bool moved = msg_progress(msg);
+        if (wait->is_over(wait->state)) {
+            msg->epoch++;
+            return;
+        }
+        if (!moved)
+            processor_relax();
+        spins--;
+    }
+    wait_slowly(msg, wait);
+}
+
+bool msg_poll(struct msg *msg, const struct wait *wait)
+{
+    if (wait->is_over(wait->state))
+        return true;
+    bool moved = msg_progress(msg);
+    if (wait->is_over(wait->state))
+        return true;
+    bool look = ++msg->vain_polls % POLLS_PER_LOOK == 0 || msg->countdown_period == 1;
+    idleness_note_poll(msg, wait, look);
+    struct platform *platform = msg->platform;
+    if (!moved && (platform->crowded || platform->threaded)) {
+        struct origin origin = call_origin;
+        platform->give_way(platform, platform->crowded);
+        call_origin = origin;
+    }
+    return false;
+}

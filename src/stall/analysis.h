@@ -1,0 +1,41 @@
+/* Which ranks can never go on, given what each says that it needs.
+ *
+ * A rank with no record is running. A rank whose needs running ranks could meet is as good as
+ * running, and so on until nothing changes; the rest are stuck. That is only as true as the records
+ * are consistent, which msg/trial.c sees to. */
+#ifndef STALL_ANALYSIS_H
+#define STALL_ANALYSIS_H
+
+#include "stall/status.h"
+
+enum verdict {
+    VERDICT_PROVEN,    /* counts as running whatever cannot be proven stuck */
+    VERDICT_SUSPECTED, /* counts as running whatever has been idle only briefly */
+    VERDICT_ENDED,     /* proven, and of every rank; only for reports */
+};
+
+struct analysis {
+    int count;
+    struct wait_record *const *records;
+    bool *stuck; /* finalized ranks included */
+    int stuck_count;
+    int waiting_count; /* stuck, and not finalized */
+
+    /* For a stuck rank: 0 if it is a cause, in a cycle or waiting for a rank that has finalized;
+     * otherwise higher, the further it stands from those. */
+    int *distance;
+};
+
+void analysis_run(struct analysis *analysis, struct wait_record *const *records, int count,
+                  enum verdict verdict, int64_t least_idle_ns);
+void analysis_destroy(struct analysis *analysis);
+
+static inline int need_last(const struct need *need, int process_count)
+{
+    return MIN(need->last, process_count - 1);
+}
+
+/* Marks in `targets` the other stuck ranks that `rank` waits for. */
+void analysis_mark_targets(const struct analysis *analysis, int rank, bool *targets);
+
+#endif

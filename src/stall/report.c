@@ -1,0 +1,311 @@
+#include "stall/report.h"
+
+#include "base/memory.h"
+
+enum {
+    RANGES_SHOWN = 6,
+    GROUPS_SHOWN = 10,
+    RANKS_SHOWN_APART = 3,
+    PLACE_COLUMN = 60,
+};
+
+static bool starts_range(const bool *members, int rank)
+{
+    return members[rank] && (rank == 0 || !members[rank - 1]);
+}
+
+int text_add_ranks(struct text *text, const bool *members, int count)
+{
+    int total = 0, shown = 0, ranges = 0;
+    for (int rank = 0; rank < count; rank++)
+        total += members[rank];
+    text_add(text, total == 1 ? "rank" : "ranks");
+    for (int first = 0; first < count && ranges < RANGES_SHOWN; first++) {
+        if (!starts_range(members, first))
+            continue;
+        int last = first;
+        while (last + 1 < count && members[last + 1])
+            last++;
+        text_add(text, "%s %d", ranges++ ? "," : "", first);
+        if (last > first)
+            text_add(text, "-%d", last);
+        shown += last - first + 1;
+    }
+    if (shown < total)
+        text_add(text, " and %d more", total - shown);
+    return total;
+}
+
+struct writer {
+    const struct report *report;
+    struct text *text;
+    int count;
+    bool *pending; /* stuck ranks not yet written of */
+    bool *group, *scratch;
+};
+
+static const struct wait_story *story_of(const struct writer *writer, int rank)
+{
+    static const struct wait_story silent = {.call = "an MPI call"};
+    return writer->report->stories[rank] ? writer->report->stories[rank] : &silent;
+}
+
+static uint32_t flags_of(const struct writer *writer, int rank)
+{
+    return writer->report->analysis->records[rank]->flags;
+}
+
+static void add_headline(struct writer *writer)
+{
+    const struct analysis *analysis = writer->report->analysis;
+    if (writer->report->verdict == VERDICT_ENDED && analysis->count == 1) {
+        text_add(writer->text, "deadlock: the only rank cannot continue");
+    } else if (writer->report->verdict == VERDICT_ENDED) {
+        text_add(writer->text, "deadlock: none of the %d ranks can continue", analysis->count);
+    } else if (writer->report->verdict == VERDICT_PROVEN) {
+        text_add(writer->text, "deadlock: %d of the %d ranks can never continue",
+                 analysis->waiting_count, analysis->count);
+    } else {
+        text_add(writer->text, "suspected deadlock: %d of the %d ranks %s waiting in vain",
+                 analysis->waiting_count, analysis->count,
+                 analysis->waiting_count == 1 ? "is" : "are");
+    }
+}
+
+/* Disagreements between collectives. */
+
+static bool in_same_turn(const struct wait_story *a, const struct wait_story *b)
+{
+    return a->collective.name[0] && b->collective.name[0] &&
+           a->collective.context == b->collective.context &&
+           a->collective.sequence == b->collective.sequence;
+}
+
+static bool agree(const struct wait_story *a, const struct wait_story *b)
+{
+    /* On an intercommunicator, the two sides name the root differently. */
+    return strcmp(a->collective.name, b->collective.name) == 0 &&
+           (a->collective.root == b->collective.root || a->collective.root < 0 ||
+            b->collective.root < 0);
+}
+
+static void add_side(struct writer *writer, const struct wait_story *side)
+{
+    for (int rank = 0; rank < writer->count; rank++) {
+        const struct wait_story *story = story_of(writer, rank);
+        writer->group[rank] = in_same_turn(side, story) && agree(side, story);
+    }
+    text_add_ranks(writer->text, writer->group, writer->count);
+    text_add(writer->text, " called %s", side->call);
+    if (side->collective.root >= 0)
+        text_add(writer->text, " with root %d", side->collective.root);
+}
+
+static void add_disagreement(struct writer *writer)
+{
+    memset(writer->scratch, 0, (unsigned)writer->count);
+    for (int one = 0; one < writer->count; one++) {
+        const struct wait_story *first = story_of(writer, one);
+        if (writer->scratch[one] || !first->collective.name[0])
+            continue;
+        for (int other = one + 1; other < writer->count; other++) {
+            const struct wait_story *second = story_of(writer, other);
+            writer->scratch[other] |= in_same_turn(first, second);
+            if (!in_same_turn(first, second) || agree(first, second))
+                continue;
+            bool same_name = strcmp(first->collective.name, second->collective.name) == 0;
+            text_add(writer->text, "\n  the ranks disagree on %s: ",
+                     same_name ? "the root of a collective" : "which collective comes next");
+            add_side(writer, first);
+            text_add(writer->text, ", but ");
+            add_side(writer, second);
+            return;
+        }
+    }
+}
+
+static void add_trouble(struct writer *writer)
+{
+    for (int rank = 0; rank < writer->count; rank++) {
+        if (story_of(writer, rank)->trouble[0]) {
+            text_add(writer->text, "\n  rank %d can buffer no more: %s", rank,
+                     story_of(writer, rank)->trouble);
+            return;
+        }
+    }
+}
+
+/* Groups of ranks that stand in the same place. */
+
+static bool are_alike(const struct writer *writer, int one, int other)
+{
+    const struct wait_story *a = story_of(writer, one), *b = story_of(writer, other);
+    const int *distance = writer->report->analysis->distance;
+    uint32_t manner = RECORD_FINALIZED | RECORD_POLLING;
+    return ((flags_of(writer, one) ^ flags_of(writer, other)) & manner) == 0 &&
+           (distance[one] == 0) == (distance[other] == 0) && !a->remark[0] == !b->remark[0] &&
+           strcmp(a->call, b->call) == 0 && a->place.address == b->place.address &&
+           strcmp(a->place.module, b->place.module) == 0;
+}
+
+static void end_with_place(struct writer *writer, size_t line_start, const struct wait_story *story)
+{
+    if (!story->place.module[0])
+        return;
+    char name[REMARK_BYTES];
+    writer->report->name_place(&story->place, name, sizeof name);
+    int width = (int)(writer->text->length - line_start);
+    text_add(writer->text, "%*s%s", MAX(PLACE_COLUMN - width, 2), "", name);
+}
+
+static void add_call(struct writer *writer, const struct wait_story *story)
+{
+    text_add(writer->text, "%s", story->call);
+    if (story->arguments[0])
+        text_add(writer->text, "(%s)", story->arguments);
+}
+
+static const char *verb(const struct writer *writer, int rank, bool plural)
+{
+    if (flags_of(writer, rank) & RECORD_POLLING)
+        return plural ? "poll" : "polls";
+    return plural ? "wait" : "waits";
+}
+
+static void add_rank(struct writer *writer, int rank)
+{
+    const struct wait_story *story = story_of(writer, rank);
+    size_t line_start = writer->text->length;
+    text_add(writer->text, "\n  rank %d %s in ", rank, verb(writer, rank, false));
+    add_call(writer, story);
+    end_with_place(writer, line_start, story);
+    if (story->remark[0])
+        text_add(writer->text, "\n    %s", story->remark);
+}
+
+static void add_folded(struct writer *writer, int example, bool same_arguments)
+{
+    const struct wait_story *story = story_of(writer, example);
+    size_t line_start = writer->text->length;
+    text_add(writer->text, "\n  ");
+    text_add_ranks(writer->text, writer->group, writer->count);
+    text_add(writer->text, " %s for ", verb(writer, example, true));
+
+    memset(writer->scratch, 0, (unsigned)writer->count);
+    for (int rank = 0; rank < writer->count; rank++)
+        if (writer->group[rank])
+            analysis_mark_targets(writer->report->analysis, rank, writer->scratch);
+    bool any_outside = false, any_inside = false;
+    for (int rank = 0; rank < writer->count; rank++) {
+        any_inside |= writer->scratch[rank] && writer->group[rank];
+        writer->scratch[rank] &= !writer->group[rank];
+        any_outside |= writer->scratch[rank];
+    }
+    if (any_outside)
+        text_add_ranks(writer->text, writer->scratch, writer->count);
+    else
+        text_add(writer->text, any_inside ? "each other" : "themselves");
+
+    text_add(writer->text, " in ");
+    if (same_arguments)
+        add_call(writer, story);
+    else
+        text_add(writer->text, "%s", story->call);
+    end_with_place(writer, line_start, story);
+    if (!same_arguments) {
+        text_add(writer->text, "\n    for example, rank %d: ", example);
+        add_call(writer, story);
+    }
+    if (story->remark[0])
+        text_add(writer->text, "\n    on rank %d, %s", example, story->remark);
+}
+
+static void add_group(struct writer *writer, int example)
+{
+    int size = 0;
+    bool same_arguments = true;
+    for (int rank = 0; rank < writer->count; rank++) {
+        writer->group[rank] = writer->pending[rank] && are_alike(writer, example, rank);
+        if (!writer->group[rank])
+            continue;
+        writer->pending[rank] = false;
+        size++;
+        same_arguments &=
+            strcmp(story_of(writer, rank)->arguments, story_of(writer, example)->arguments) == 0;
+    }
+    if (flags_of(writer, example) & RECORD_FINALIZED) {
+        size_t line_start = writer->text->length;
+        text_add(writer->text, "\n  ");
+        text_add_ranks(writer->text, writer->group, writer->count);
+        text_add(writer->text, " %s already called MPI_Finalize", size == 1 ? "has" : "have");
+        end_with_place(writer, line_start, story_of(writer, example));
+    } else if (size > RANKS_SHOWN_APART || (size > 1 && same_arguments)) {
+        add_folded(writer, example, same_arguments);
+    } else {
+        for (int rank = 0; rank < writer->count; rank++)
+            if (writer->group[rank])
+                add_rank(writer, rank);
+    }
+}
+
+/* Causes come first, those with something to point at before the rest, and then the finalized ranks
+ * that they wait for. */
+static int64_t lateness(const struct writer *writer, int rank)
+{
+    if (flags_of(writer, rank) & RECORD_FINALIZED)
+        return 2;
+    return 4 * (int64_t)writer->report->analysis->distance[rank] +
+           !story_of(writer, rank)->remark[0];
+}
+
+static int next_example(const struct writer *writer)
+{
+    int best = -1;
+    for (int rank = 0; rank < writer->count; rank++)
+        if (writer->pending[rank] && (best < 0 || lateness(writer, rank) < lateness(writer, best)))
+            best = rank;
+    return best;
+}
+
+static void add_ending(struct writer *writer, int cause)
+{
+    const struct report *report = writer->report;
+    if (report->strict)
+        text_add(writer->text, "\n  Strict mode is on: every send waits for its receive, as it may "
+                               "on any MPI.");
+    if (report->verdict == VERDICT_SUSPECTED)
+        text_add(writer->text, "\n  This is not proven, since polling, another thread or a file "
+                               "could still end it. The job goes on.");
+    else if (report->verdict == VERDICT_PROVEN)
+        text_add(writer->text, "\n  The job goes on while the other ranks can.");
+    else if (report->stays_alive)
+        text_add(writer->text, "\n  The job stays alive for a debugger; rank %d is process %d.",
+                 cause, story_of(writer, cause)->pid);
+}
+
+void report_write(const struct report *report, struct text *text)
+{
+    size_t count = (size_t)report->analysis->count;
+    struct writer writer = {report,
+                            text,
+                            (int)count,
+                            memory_duplicate(report->analysis->stuck, count),
+                            memory_zeroed(count, sizeof(bool)),
+                            memory_zeroed(count, sizeof(bool))};
+    add_headline(&writer);
+    add_trouble(&writer);
+    add_disagreement(&writer);
+    int cause = next_example(&writer), example = cause;
+    for (int groups = 0; example >= 0 && groups < GROUPS_SHOWN; groups++) {
+        add_group(&writer, example);
+        example = next_example(&writer);
+    }
+    if (example >= 0) {
+        text_add(text, "\n  also stuck, elsewhere: ");
+        text_add_ranks(text, writer.pending, writer.count);
+    }
+    add_ending(&writer, cause);
+    free(writer.pending);
+    free(writer.group);
+    free(writer.scratch);
+}

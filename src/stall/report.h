@@ -1,0 +1,23 @@
+/* A verdict in words: the cause first, then the bystanders, with like ranks folded together. */
+#ifndef STALL_REPORT_H
+#define STALL_REPORT_H
+
+#include "base/text.h"
+#include "stall/analysis.h"
+
+struct report {
+    enum verdict verdict;
+    const struct analysis *analysis;
+    struct wait_story *const *stories; /* by rank; a stuck rank that did not answer has none */
+    void (*name_place)(const struct place *place, char *name, size_t name_bytes);
+    bool strict;
+    bool stays_alive;
+};
+
+/* Adds the report, without a last newline. */
+void report_write(const struct report *report, struct text *text);
+
+/* Adds "rank 3" or "ranks 0-2, 5", cut short after a few ranges. Returns how many there are. */
+int text_add_ranks(struct text *text, const bool *members, int count);
+
+#endif
