@@ -53,8 +53,9 @@ static void extend(struct search *search, int place, int rest, int ceiling)
 {
     int left = search->count - place;
     if (place > 0) {
-        /* To do better, every factor that is left must be at least this. */
-        int floor = search->trial[0] - search->best_spread + 1;
+        /* To do better, every factor that is left must be at least this. First factors are tried
+         * in rising order, so a later one need only equal the best spread. */
+        int floor = search->trial[0] - search->best_spread + (search->trial[0] == search->best[0]);
         if (floor > 1 && power(floor, left) > rest)
             return;
     }
@@ -82,6 +83,7 @@ void balance_factors(int product, int count, int *factors)
             factors[i] = i < prime_count ? primes[prime_count - 1 - i] : 1;
         return;
     }
+    factors[0] = 0;
     struct search search = {.count = count, .best = factors, .best_spread = INT_MAX};
     search.divisor_count = list_divisors(product, search.divisors);
     extend(&search, 0, product, product);

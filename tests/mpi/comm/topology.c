@@ -26,6 +26,9 @@ static void dimensions_are_as_even_as_can_be(void)
     int partly_set[] = {0, 5, 0}, prime[2] = {0}, most_divisors[8] = {0};
     MPI_Dims_create(360, 3, partly_set);
     CHECK_INTS(partly_set, 9, 5, 8);
+    int tied[3] = {0};
+    MPI_Dims_create(10800, 3, tied); /* 25, 24, 18 has the same spread */
+    CHECK_INTS(tied, 27, 20, 20);
     MPI_Dims_create(INT32_MAX, 2, prime);
     CHECK_INTS(prime, INT32_MAX, 1);
     MPI_Dims_create(2095133040, 8, most_divisors);
