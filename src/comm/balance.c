@@ -48,21 +48,34 @@ static int64_t power(int base, int exponent)
     return result;
 }
 
+/* The trial's spread is no worse than the best. */
+static void keep_if_better(struct search *search)
+{
+    int place = search->count - 1;
+    int spread = search->trial[0] - search->trial[place];
+    if (spread == search->best_spread) {
+        while (place > 0 && search->trial[place] == search->best[place])
+            place--;
+        if (search->trial[place] < search->best[place])
+            return;
+    }
+    search->best_spread = spread;
+    memcpy(search->best, search->trial, (size_t)search->count * sizeof *search->best);
+}
+
 /* Tries each way for the factors from `place` on to make `rest`, none being over `ceiling`. */
 static void extend(struct search *search, int place, int rest, int ceiling)
 {
     int left = search->count - place;
     if (place > 0) {
-        /* To do better, every factor that is left must be at least this. First factors are tried
-         * in rising order, so a later one need only equal the best spread. */
-        int floor = search->trial[0] - search->best_spread + (search->trial[0] == search->best[0]);
+        /* To do as well as the best, every factor that is left must be at least this. */
+        int floor = search->trial[0] - search->best_spread;
         if (floor > 1 && power(floor, left) > rest)
             return;
     }
     if (left == 1) {
         search->trial[place] = rest;
-        search->best_spread = search->trial[0] - rest;
-        memcpy(search->best, search->trial, (size_t)search->count * sizeof *search->best);
+        keep_if_better(search);
         return;
     }
     for (int i = 0; i < search->divisor_count && search->divisors[i] <= ceiling; i++) {
@@ -83,7 +96,6 @@ void balance_factors(int product, int count, int *factors)
             factors[i] = i < prime_count ? primes[prime_count - 1 - i] : 1;
         return;
     }
-    factors[0] = 0;
     struct search search = {.count = count, .best = factors, .best_spread = INT_MAX};
     search.divisor_count = list_divisors(product, search.divisors);
     extend(&search, 0, product, product);

@@ -3,8 +3,7 @@
 #define COMM_BALANCE_H
 
 /* Gives `count` factors, largest first, with the least spread from first to last. Among equals, the
- * one with the least ratio of first to last wins, and then the one that is smaller earlier.
- * `product` and `count` are positive. */
+ * one whose small factors are larger wins. `product` and `count` are positive. */
 void balance_factors(int product, int count, int *factors);
 
 #endif
