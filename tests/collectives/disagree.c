@@ -1,0 +1,38 @@
+/* usage: disagree SCENE fresh|busy
+ * Rank 0 does not make the collective call that the others make. */
+#include <mpi.h>
+
+#include <string.h>
+
+int main(int argc, char **argv)
+{
+    int rank, value = 0;
+    MPI_Init(&argc, &argv);
+    MPI_Comm world = MPI_COMM_WORLD;
+    MPI_Comm_rank(world, &rank);
+    const char *scene = argv[1];
+    for (int i = 0; strcmp(argv[2], "busy") == 0 && i < 20; i++)
+        MPI_Barrier(world);
+
+    if (strcmp(scene, "kind") == 0 && rank == 0) {
+        MPI_Barrier(world);
+    } else if (strcmp(scene, "kind") == 0) {
+        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, world);
+    } else if (strcmp(scene, "root") == 0) {
+        MPI_Bcast(&value, 1, MPI_INT, rank == 0 ? 1 : 2, world);
+        MPI_Barrier(world);
+    } else if (strcmp(scene, "absent") == 0 && rank != 0) {
+        MPI_Request request;
+        MPI_Ibarrier(world, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else if (strcmp(scene, "early") == 0) {
+        /* Finishes only if the root may leave a broadcast before rank 1 has entered it. */
+        if (rank == 1)
+            MPI_Recv(NULL, 0, MPI_INT, 0, 0, world, MPI_STATUS_IGNORE);
+        MPI_Bcast(&value, 1, MPI_INT, 0, world);
+        if (rank == 0)
+            MPI_Send(NULL, 0, MPI_INT, 1, 0, world);
+    }
+    MPI_Finalize();
+    return 0;
+}

@@ -1,0 +1,130 @@
+/* Collectives in shared memory stay in step in any order, and its amount is bounded.
+ * ranks: 2 3 20
+ * variant: PRETEND_SPACIOUS=1 */
+#include "ways.h"
+
+#include <sys/resource.h>
+
+static int boards_mapped(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    CHECK(maps);
+    char line[1024];
+    int count = 0;
+    while (fgets(line, sizeof line, maps))
+        count += strstr(line, "weir-board") != NULL;
+    CHECK_EQUAL(fclose(maps), 0);
+    return count;
+}
+
+static void check_sums(const int *sums, int count, int round)
+{
+    for (int i = 0; i < count; i++)
+        CHECK_EQUAL(sums[i], value_of(size * (size - 1) / 2, size * round, size * i));
+}
+
+static void random_collective(uint64_t *random, int round, uint32_t kinds)
+{
+    enum { LARGEST = 12000 };
+    static int own[LARGEST], result[LARGEST];
+    int count = 1 + (int)test_random(random, test_random(random, 8) ? 60 : LARGEST);
+    int root = (int)test_random(random, (uint32_t)size);
+    ints_fill(own, 1, count, rank, round);
+    switch (test_random(random, kinds)) {
+    case 0:
+        MPI_Bcast(own, count, MPI_INT, root, comm);
+        CHECK_INTS(own, 1, count, root, round);
+        break;
+    case 1:
+        MPI_Reduce(own, result, count, MPI_INT, MPI_SUM, root, comm);
+        check_sums(result, rank == root ? count : 0, round);
+        break;
+    case 2:
+        MPI_Allreduce(own, result, count, MPI_INT, MPI_SUM, comm);
+        check_sums(result, count, round);
+        break;
+    default:
+        MPI_Allgather(own, count / size, MPI_INT, result, count / size, MPI_INT, comm);
+        CHECK_INTS(ints_at(result, root, count / size), 1, count / size, root, round);
+    }
+}
+
+/* Long runs of broadcasts and reduces, in which ranks run ahead, alternate with mixed runs. */
+static void any_order_of_collectives_works(void)
+{
+    uint64_t random = 2024;
+    use(MPI_COMM_WORLD);
+    warm_up(comm);
+    for (int round = 0; round < 400; round++)
+        random_collective(&random, round, round / 100 % 2 ? 4 : 2);
+}
+
+static void barrier_waits_for_the_last(void)
+{
+    use(MPI_COMM_WORLD);
+    warm_up(comm);
+    for (int late = 0; late < size; late += 9) {
+        int has_left = false;
+        for (int tries = 0; rank == late && tries < 20 && !has_left; tries++) {
+            usleep(1000);
+            MPI_Iprobe(MPI_ANY_SOURCE, late, comm, &has_left, MPI_STATUS_IGNORE);
+        }
+        CHECK(!has_left);
+        MPI_Barrier(comm);
+        if (rank != late)
+            MPI_Send(NULL, 0, MPI_INT, late, late, comm);
+        for (int i = 1; rank == late && i < size; i++)
+            MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, late, comm, MPI_STATUS_IGNORE);
+    }
+}
+
+static void only_some_busy_communicators_get_memory(void)
+{
+    enum { COUNT = 36, LIMIT = 32 };
+    MPI_Comm comms[COUNT];
+    warm_up(MPI_COMM_WORLD);
+    int before = boards_mapped();
+    for (int i = 0; i < COUNT; i++) {
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+        MPI_Barrier(comms[i]);
+    }
+    CHECK_EQUAL(boards_mapped(), before);
+    for (int i = 0; i < COUNT && test_size <= 3; i++)
+        warm_up(comms[i]);
+    CHECK_EQUAL(boards_mapped(), test_size <= 3 ? LIMIT : before);
+    for (int i = 0; i < COUNT; i++)
+        MPI_Comm_free(&comms[i]);
+    CHECK_EQUAL(boards_mapped(), before);
+}
+
+static void messages_serve_if_one_rank_cannot_attach(void)
+{
+    warm_up(MPI_COMM_WORLD);
+    int before = boards_mapped();
+    for (int starved = 0; starved < 2; starved++) {
+        struct rlimit limit;
+        uint64_t random = 7;
+        MPI_Comm copy;
+        MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+        use(copy);
+        CHECK_EQUAL(getrlimit(RLIMIT_NOFILE, &limit), 0);
+        if (rank == starved)
+            CHECK_EQUAL(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}), 0);
+        warm_up(copy);
+        CHECK_EQUAL(setrlimit(RLIMIT_NOFILE, &limit), 0);
+        CHECK_EQUAL(boards_mapped(), before);
+        for (int round = 0; round < 10; round++)
+            random_collective(&random, round, 4);
+        MPI_Comm_free(&copy);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    test_start(&argc, &argv);
+    RUN(any_order_of_collectives_works);
+    RUN(barrier_waits_for_the_last);
+    RUN(only_some_busy_communicators_get_memory);
+    RUN(messages_serve_if_one_rank_cannot_attach);
+    return test_finish();
+}
