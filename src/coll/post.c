@@ -1,5 +1,6 @@
 #include "coll/post.h"
 
+#include "coll/combine.h"
 #include "coll/tree.h"
 
 /* Looks before msg_wait() takes over: about as long as a post takes to cross between cores. */
@@ -126,7 +127,7 @@ static const char *fold_subtree(const struct fold *fold, int leaf, int width, ch
         left = fold_subtree(fold, leaf, width / 2, spare, rest);
         right = fold_subtree(fold, leaf + width / 2, width / 2, out, rest);
     }
-    op_combine(reduction->op, reduction->type, reduction->count, left, right, out);
+    combine_blocking(reduction->op, reduction->type, reduction->count, left, right, out);
     return out;
 }
 

@@ -115,7 +115,7 @@ static void reduce_scatter_gives_each_its_share(void)
 /* Their sum depends on the order of adding. */
 static double awkward_value(int owner)
 {
-    return (owner % 2 ? -1e15 : 1e15) / (owner / 2 + 3) + 1.0 / (owner + 7);
+    return (owner % 2 ? -1e15 : 1e15) / ((owner >> 1) + 3) + 1.0 / (owner + 7);
 }
 
 static void sum_of(int count)
