@@ -160,8 +160,7 @@ static void parcel_destroy(struct parcel *parcel)
 {
     struct send_buffer *buffer = parcel->buffer;
     buffer->charged_bytes -= parcel->bytes + buffer->space.overhead_bytes;
-    if (!parcel->send->freed)
-        request_free(parcel->send);
+    request_free(parcel->send);
     list_remove(&parcel->link);
     if (list_is_empty(&parcel->place))
         free(parcel);
@@ -219,8 +218,5 @@ enum error buffered_send(struct send_buffer *buffer, const struct envelope *to,
     }
     send->on_complete = parcel_on_sent;
     send->state = parcel;
-    /* Nothing that the program holds bounds these, and a freed send may go to the spill. */
-    if (buffer->space.is_automatic)
-        request_free(send);
     return OK;
 }
