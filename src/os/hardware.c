@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <hwloc.h>
 
@@ -35,6 +36,11 @@ static hwloc_topology_t load(void)
 
 int hardware_part(const char *kind)
 {
+    /* hwloc would read only the first word, and take it as short for a name. */
+    for (const char *at = kind; *at; at++)
+        if (!isalnum((unsigned char)*at))
+            return -1;
+
     static hwloc_topology_t topology;
     static bool has_tried;
     if (!has_tried)
