@@ -20,16 +20,17 @@ static void accumulate_part(const struct access *access, const struct buffer *me
 static void accumulate_directly(const struct access *access, const struct buffer *memory)
 {
     alignas(CACHE_LINE_BYTES) char gathered[PIECE_DATA_BYTES];
+    const struct buffer *source = &access->source;
+    bool is_overwritten = access->result.bytes && source->base == access->result.base;
+    bool needs_copy = source->bytes && (source->type || is_overwritten);
     for (size_t done = 0, bytes; done < memory->bytes; done += bytes) {
         bytes = memory->bytes - done;
         if (bytes > sizeof gathered)
             bytes = sizeof gathered / access->element->size * access->element->size;
-        if (access->source.type)
-            buffer_gather(&access->source, done, gathered, bytes);
-        accumulate_part(access, memory, done,
-                        access->source.type ? gathered
-                                            : address_add(access->source.base, (ptrdiff_t)done),
-                        bytes);
+        if (needs_copy)
+            buffer_read(source, done, gathered, bytes);
+        const char *packed = needs_copy ? gathered : address_add(source->base, (ptrdiff_t)done);
+        accumulate_part(access, memory, done, packed, bytes);
     }
 }
 

@@ -243,7 +243,7 @@ static void send_bulk(struct access *access)
     send_command(window, target, &command, sizeof command);
     if (is_put) {
         struct envelope to = window_envelope(window, target->rank, command.reply_tag + 1);
-        (void)request_free(msg_start_send(&to, &access->source, SEND_STANDARD));
+        service_send(&to, &access->source, NULL);
     }
 }
 

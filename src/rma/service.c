@@ -15,24 +15,29 @@ static struct {
 
 /* Replies. */
 
-static void forget_reply(struct request *send)
+static void forget_send(struct request *send)
 {
     free(send->state);
     (void)request_free(send);
 }
 
-/* `allocation`, which may be NULL, is freed once the reply has left. */
-static void reply(const struct envelope *to, const void *data, size_t bytes, void *allocation)
+/* Freeing the request early would have msg/ copy the data, as it does for a program that floods. */
+void service_send(const struct envelope *to, const struct buffer *data, void *allocation)
 {
-    struct buffer buffer = buffer_of_bytes(data, bytes);
-    struct request *send = msg_start_send(to, &buffer, SEND_STANDARD);
-    if (send->complete || !allocation) {
+    struct request *send = msg_start_send(to, data, SEND_STANDARD);
+    if (send->complete) {
         free(allocation);
         (void)request_free(send);
     } else {
         send->state = allocation;
-        send->on_complete = forget_reply;
+        send->on_complete = forget_send;
     }
+}
+
+static void reply(const struct envelope *to, const void *data, size_t bytes, void *allocation)
+{
+    struct buffer buffer = buffer_of_bytes(data, bytes);
+    service_send(to, &buffer, allocation);
 }
 
 static void acknowledge(const struct envelope *to, bool is_accepted)

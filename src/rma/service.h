@@ -14,4 +14,7 @@ void service_leave(struct window *window);
 /* Where to send a command, for a window that has joined. */
 struct envelope service_envelope(const struct window *window, const struct target *target);
 
+/* Sends without waiting. `allocation`, which may be NULL, is freed once the data has left. */
+void service_send(const struct envelope *to, const struct buffer *data, void *allocation);
+
 #endif
