@@ -5,13 +5,13 @@ command -v mpifort.mpich >/dev/null || skip "Debian's libmpich-dev is not instal
 export MPICH_FC=gfortran MPICH_CXX=g++
 
 check() {
-    "$1" -w -o program "$root/tests/fortran/bindings.f90"
+    "$1" -w -fallow-argument-mismatch -o program "$root/tests/fortran/bindings.F90" "${@:3}"
     expect "all is right" "$build/bin/mpiexec" -n 2 ./program
-    "$2" -w -o program "$root/tests/fortran/cxx_bindings.cpp"
+    "$2" -w -o program "$root/tests/fortran/cxx_bindings.cpp" "${@:3}"
     expect "product 4, deleted 1, handled 1, thrown 1" "$build/bin/mpiexec" -n 2 ./program
 }
 
 check mpifort.mpich mpicxx.mpich
 if [[ -x $mpich5/bin/mpifort ]]; then
-    check "$mpich5/bin/mpifort" "$mpich5/bin/mpicxx"
+    check "$mpich5/bin/mpifort" "$mpich5/bin/mpicxx" "-Wl,-rpath,$mpich5/lib"
 fi

@@ -3,7 +3,7 @@
 source "$(dirname "$0")/../abi/common.sh"
 [[ -e $build/include/mpi.mod ]] || skip "Weir was built without Fortran"
 
-for source in bindings.f90 fixed_form.f; do
-    "$build/bin/mpifort" -w -o program "$root/tests/fortran/$source"
+for source in bindings.F90 fixed_form.f; do
+    "$build/bin/mpifort" -w -DWITH_MODULE -o program "$root/tests/fortran/$source"
     expect "all is right" "$build/bin/mpiexec" -n 2 ./program
 done

@@ -1,7 +1,12 @@
 ! One call for each way in which Fortran's arguments differ from C's. Any MPI should pass it.
 module callbacks
+#ifdef WITH_MODULE
    use mpi
    implicit none
+#else
+   implicit none
+   include 'mpif.h'
+#endif
    integer :: deleted_count = 0, handled_class = 0, handled_object = 0
 contains
    subroutine check(holds, what)
@@ -107,8 +112,10 @@ contains
       call MPI_Bcast(MPI_BOTTOM, 1, type, 0, MPI_COMM_WORLD, ierror)
       call check(value == 7, 'MPI_BOTTOM')
       call MPI_Type_free(type, ierror)
+#ifdef WITH_MODULE
       call MPI_Sizeof((1d0, 1d0), size, ierror)
       call check(size == 16, 'MPI_SIZEOF')
+#endif
    end subroutine
 
    subroutine strings_are_padded()
