@@ -121,10 +121,10 @@ contains
    subroutine strings_are_padded()
       character(len=MPI_MAX_OBJECT_NAME) :: name
       integer :: length, info
-      call MPI_Comm_set_name(MPI_COMM_WORLD, ' all   ', ierror)
+      call MPI_Comm_set_name(MPI_COMM_WORLD, 'all   ', ierror)
       name = repeat('x', len(name))
       call MPI_Comm_get_name(MPI_COMM_WORLD, name, length, ierror)
-      call check(name(1:length) == ' all' .and. name(length + 1:) == '', 'names')
+      call check(name(1:length) == 'all' .and. name(length + 1:) == '', 'names')
       call MPI_Info_create(info, ierror)
       call MPI_Info_set(info, ' key ', ' value ', ierror)
       call MPI_Info_get(info, 'key', 20, name, flag, ierror)

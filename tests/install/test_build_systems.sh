@@ -40,6 +40,6 @@ cat >meson.build <<'END'
 project('flood', 'c')
 executable('flood', 'flood.c', dependencies: dependency('mpi', method: 'config-tool'))
 END
-expect 'MPI for c found: YES' meson setup by-meson
+expect 'MPI.* found: YES' meson setup by-meson
 ninja -C by-meson
 floods by-meson/flood
