@@ -74,10 +74,10 @@ static void layout_publish(void)
     struct host_identity *identities = memory_zeroed((size_t)job.size, sizeof *identities);
     struct layout_run *runs = memory_zeroed((size_t)job.size, sizeof *runs);
     for (int rank = 0; rank < job.size; rank++)
-        job_get(rank, "host", &identities[rank], sizeof *identities);
+        job_get(rank, "job_identity", &identities[rank], sizeof *identities);
     int32_t count = layout_describe(identities, job.size, runs);
-    job_put("run_count", &count, sizeof count);
-    job_put("runs", runs, (size_t)count * sizeof *runs);
+    job_put("job_run_count", &count, sizeof count);
+    job_put("job_runs", runs, (size_t)count * sizeof *runs);
     free(runs);
     free(identities);
 }
@@ -86,16 +86,16 @@ static void layout_publish(void)
 static void layout_exchange(void)
 {
     struct host_identity identity = host_identify();
-    job_put("host", &identity, sizeof identity);
+    job_put("job_identity", &identity, sizeof identity);
     job_fence();
     if (job.rank == 0)
         layout_publish();
     job_fence();
 
     int32_t count;
-    job_get(0, "run_count", &count, sizeof count);
+    job_get(0, "job_run_count", &count, sizeof count);
     struct layout_run *runs = memory_zeroed((size_t)count, sizeof *runs);
-    job_get(0, "runs", runs, (size_t)count * sizeof *runs);
+    job_get(0, "job_runs", runs, (size_t)count * sizeof *runs);
     if (!layout_create(&layout, runs, count, job.size))
         fatal("rank 0's list of hosts is not that of a job of %d ranks", job.size);
     free(runs);

@@ -34,7 +34,7 @@ int job_host_size(int host);
 
 /* What a process puts before the collective job_fence(), any process may get at any time after it.
  * Values are bytes, and the reader knows their length. A process puts a key once; keys have up to
- * 40 letters, digits and underscores. Losing the launcher is fatal. */
+ * 40 letters, digits and underscores; job_* are taken. Losing the launcher is fatal. */
 void job_put(const char *key, const void *value, size_t bytes);
 void job_fence(void);
 void job_get(int process, const char *key, void *value, size_t bytes);
