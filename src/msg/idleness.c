@@ -213,6 +213,7 @@ bool idleness_describe(struct msg *msg, const struct stance *stance, bool tellin
 
     struct wait_record *record = &needs->record;
     record->signature = idleness_signature(msg);
+    record->busy_calls = msg->busy_calls;
     record->idle_ns = stance->quiet_ns;
     if (msg->finalized) {
         record->flags |= RECORD_FINALIZED;

@@ -20,7 +20,8 @@ void survey_on_answer(struct msg *msg, int process)
 {
     struct survey *survey = &msg->inquiry->survey;
     const struct wait_record *record = survey->round.answers[process];
-    survey->digest += hash_mix(hash_mix((uint64_t)process) + record->signature);
+    survey->digest +=
+        hash_mix(hash_mix((uint64_t)process) + record->signature + record->busy_calls);
     for (uint32_t i = 0; i < record->need_count; i++) {
         const struct need *need = &record->needs[i];
         int last =

@@ -38,6 +38,7 @@ enum record_flag {
 
 struct wait_record {
     uint64_t signature;               /* changes whenever the rank does anything */
+    uint64_t busy_calls;              /* and this, whenever it moves a packet */
     uint64_t packets_out, packets_in; /* with the ranks that were asked about */
     int64_t idle_ns;
     uint32_t flags, need_count;
