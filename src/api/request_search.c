@@ -1,7 +1,12 @@
 #include "api/request_search.h"
 
+#include <sched.h>
+
 /* An array up to this long is simply read from its start; a longer one, this much at a time. */
 enum { STRETCH_LENGTH = 64 };
+
+/* Reading this many takes about as long as a wait spins. Then the sender may need the processor. */
+enum { YIELD_LENGTH = 128 * STRETCH_LENGTH };
 
 struct search {
     const MPI_Request *handles;
@@ -13,15 +18,14 @@ struct search {
 static void search_describe_from(const struct search *search, int first, struct needs *needs)
 {
     int pending_count = 0;
-    for (int i = first; i < search->count; i++) {
-        if (request_readiness(search->handles[i]) == REQUEST_PENDING) {
-            request_describe(request_of_handle(search->handles[i]), needs);
-            pending_count++;
-        }
-    }
+    for (int i = first; i < search->count; i++)
+        pending_count += request_readiness(search->handles[i]) == REQUEST_PENDING;
     if (search->count > 1)
-        needs_remark(needs, "%d of its %d requests are pending; the first is shown", pending_count,
-                     search->count);
+        needs_prefix(needs, "%d of %d requests%s: ", pending_count, search->count,
+                     pending_count > 1 ? ", the first" : "");
+    for (int i = first; i < search->count; i++)
+        if (request_readiness(search->handles[i]) == REQUEST_PENDING)
+            request_describe(request_of_handle(search->handles[i]), needs);
 }
 
 /* All. */
@@ -160,6 +164,8 @@ static int long_scan(const struct search *search)
             int place = hints_find(search);
             if (place >= 0)
                 return place;
+            if (visited % YIELD_LENGTH == 0)
+                sched_yield();
         }
         int place = latest.cursor < search->count ? latest.cursor : 0;
         latest.cursor = place + 1;

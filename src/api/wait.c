@@ -140,20 +140,15 @@ static ALWAYS_INLINE struct batch arg_batch(struct call *call, struct array arra
     return (struct batch){.array = array, .statuses = statuses};
 }
 
-/* MPI lets a call write the error fields only if it returns MPI_ERR_IN_STATUS. */
-static COLD void batch_record_error(struct call *call, struct batch *batch, int place,
-                                    enum error error)
+/* Returns the code for its status. */
+static COLD int batch_record_failure(struct call *call, struct batch *batch, int place,
+                                     enum error error)
 {
-    bool is_first = error && batch->failed_count++ == 0;
-    if (is_first) {
+    if (batch->failed_count++ == 0) {
         batch->failed_place = place;
         batch->failure = string_duplicate(error_text());
     }
-    if (batch->statuses == MPI_STATUSES_IGNORE)
-        return;
-    for (int i = 0; is_first && i < batch->done_count; i++)
-        batch->statuses[i].MPI_ERROR = MPI_SUCCESS;
-    batch->statuses[batch->done_count].MPI_ERROR = error_code_create(call, error);
+    return error_code_create(call, error);
 }
 
 static ALWAYS_INLINE void batch_conclude(struct call *call, struct batch *batch, int place,
@@ -164,8 +159,10 @@ static ALWAYS_INLINE void batch_conclude(struct call *call, struct batch *batch,
                              ? MPI_STATUS_IGNORE
                              : &batch->statuses[batch->done_count];
     enum error error = conclude(call, request, handle, status);
-    if (UNLIKELY(error || batch->failed_count))
-        batch_record_error(call, batch, place, error);
+    int code = UNLIKELY(error) ? batch_record_failure(call, batch, place, error) : MPI_SUCCESS;
+    /* MPI promises this only with MPI_ERR_IN_STATUS, but programs written for MPICH always look. */
+    if (status != MPI_STATUS_IGNORE)
+        status->MPI_ERROR = code;
     batch->done_count++;
 }
 

@@ -182,7 +182,7 @@ static void looking_and_failed_tests_change_nothing(void)
     CHECK(flag);
     for (int i = 0; i < 2; i++) {
         check_completed(i, &statuses[i]);
-        CHECK_EQUAL(statuses[i].MPI_ERROR, 12345);
+        CHECK_EQUAL(statuses[i].MPI_ERROR, MPI_SUCCESS);
     }
 }
 

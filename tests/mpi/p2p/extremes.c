@@ -6,21 +6,18 @@
 static void a_million_requests_complete_in_a_scattered_order(void)
 {
     enum { COUNT = 1 << 20, STEP = 1000003 };
-    if (test_rank == 1) {
-        MPI_Barrier(WORLD);
-        for (int64_t i = 0; i < COUNT; i++)
-            send_int((int)(i * STEP % COUNT), 0, (int)(i * STEP % COUNT));
+    if (test_rank > 0)
         return;
-    }
     MPI_Request *requests = test_allocate(COUNT, sizeof(MPI_Request));
     int *values = test_allocate(COUNT, sizeof(int)), index;
     for (int i = 0; i < COUNT; i++)
-        MPI_Irecv(&values[i], 1, MPI_INT, 1, i, WORLD, &requests[i]);
-    MPI_Barrier(WORLD);
-    for (int i = 0; i < COUNT; i++) {
+        MPI_Irecv(&values[i], 1, MPI_INT, 0, i, WORLD, &requests[i]);
+    for (int64_t i = 0; i < COUNT; i++) {
+        int place = (int)(i * STEP % COUNT);
+        send_int(place, 0, place);
         MPI_Waitany(COUNT, requests, &index, MPI_STATUS_IGNORE);
-        CHECK(index != MPI_UNDEFINED);
-        CHECK_EQUAL(values[index], index);
+        CHECK_EQUAL(index, place);
+        CHECK_EQUAL(values[place], place);
     }
     MPI_Waitany(COUNT, requests, &index, MPI_STATUS_IGNORE);
     CHECK_EQUAL(index, MPI_UNDEFINED);
