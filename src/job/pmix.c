@@ -2,6 +2,7 @@
  * here, because it brings a dozen others with it. */
 #include "base/memory.h"
 #include "job/launcher.h"
+#include "os/processor.h"
 
 #include <dlfcn.h>
 #include <pmix.h>
@@ -19,6 +20,7 @@ static struct {
 } pmix;
 
 static pmix_proc_t self;
+static int thread_count;
 
 static void *function_find(void *library, const char *name)
 {
@@ -77,7 +79,9 @@ static enum error pmix_join(void)
     enum error error = library_load();
     if (error)
         return error;
+    int threads_before = processor_thread_count();
     pmix_status_t status = pmix.init(&self, NULL, 0);
+    thread_count = MAX(processor_thread_count() - threads_before, 0);
     if (status != PMIX_SUCCESS)
         return error_set(ERR_OTHER, "cannot reach the launcher's PMIx server: %s",
                          pmix.error_string(status));
@@ -150,4 +154,5 @@ const struct launcher launcher_pmix = {
     .get = pmix_get,
     .leave = pmix_leave,
     .abort = pmix_abort,
+    .thread_count = &thread_count,
 };
