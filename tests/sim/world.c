@@ -1,0 +1,266 @@
+#include "world.h"
+
+#include "base/memory.h"
+#include "os/clock.h"
+#include "random.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+enum { STACK_BYTES = 256 * KIB };
+
+uint64_t random_state;
+struct world world;
+
+static ucontext_t scheduler;
+static void (*rank_body)(int process);
+
+static struct rank *rank_of(struct platform *platform)
+{
+    return CONTAINER_OF(platform, struct rank, platform);
+}
+
+/* Time. */
+
+static void suspend_until(int64_t at_ns, bool asleep)
+{
+    struct rank *rank = world.running;
+    if (asleep)
+        at_ns = MIN(at_ns, network_next_arrival_ns(rank));
+    rank->runs_at_ns = MAX(at_ns, world.now_ns + 1);
+    rank->asleep = asleep;
+    swapcontext(&rank->context, &scheduler);
+}
+
+void world_wake(struct rank *rank, int64_t at_ns)
+{
+    rank->rung = true;
+    if (rank->asleep)
+        rank->runs_at_ns = MIN(rank->runs_at_ns, MAX(at_ns, world.now_ns));
+}
+
+static void pause_for(int64_t duration_ns)
+{
+    if (duration_ns > 20 * MILLISECOND_NS)
+        world.disturbed_until_ns = MAX(world.disturbed_until_ns, world.now_ns + duration_ns);
+    suspend_until(world.now_ns + duration_ns, false);
+}
+
+void world_maybe_pause(void)
+{
+    if (world.running && one_in(world.pause_odds))
+        pause_for(random_magnitude(one_in(8) ? 31 : 20));
+}
+
+void world_compute(int64_t duration_ns)
+{
+    pause_for(duration_ns);
+}
+
+static void run_rank(void)
+{
+    rank_body(world.running->platform.process);
+    world.running->done = true;
+}
+
+void world_run(void (*body)(int process), bool (*goes_on)(void))
+{
+    static char stacks[RANK_LIMIT][STACK_BYTES];
+    rank_body = body;
+    for (int process = 0; process < world.rank_count; process++) {
+        ucontext_t *context = &world.ranks[process].context;
+        getcontext(context);
+        context->uc_stack = (stack_t){.ss_sp = stacks[process], .ss_size = STACK_BYTES};
+        context->uc_link = &scheduler;
+        makecontext(context, run_rank, 0);
+    }
+    do {
+        world.running = NULL;
+        for (struct rank *rank = world.ranks; rank < world.ranks + world.rank_count; rank++)
+            if (!rank->done && (!world.running || rank->runs_at_ns < world.running->runs_at_ns))
+                world.running = rank;
+        if (!world.running)
+            return;
+        world.now_ns = MAX(world.now_ns, world.running->runs_at_ns);
+        world.running->asleep = false;
+        swapcontext(&scheduler, &world.running->context);
+    } while (goes_on());
+    world.running = NULL;
+}
+
+/* The platform. */
+
+static bool is_local(struct platform *platform, int process)
+{
+    return (platform->process < world.first_host_count) == (process < world.first_host_count);
+}
+
+static int64_t now_ns(struct platform *platform)
+{
+    (void)platform;
+    return world.now_ns += MICROSECOND_NS;
+}
+
+static int64_t processor_time_ns(struct platform *platform)
+{
+    (void)platform;
+    return 0; /* a polling program sleeps between its polls */
+}
+
+static void give_way(struct platform *platform, bool yield)
+{
+    (void)platform;
+    world_maybe_pause();
+    suspend_until(world.now_ns + (yield ? 4 * MILLISECOND_NS : 30 * MICROSECOND_NS), true);
+}
+
+static uint32_t arm(struct platform *platform)
+{
+    rank_of(platform)->rung = false;
+    return 0;
+}
+
+static void sleep_armed(struct platform *platform, uint32_t ticket, int64_t timeout_ns)
+{
+    (void)ticket;
+    assert(timeout_ns > 0);
+    suspend_until(rank_of(platform)->rung ? 0 : world.now_ns + timeout_ns, true);
+    world_maybe_pause();
+}
+
+static void disarm(struct platform *platform)
+{
+    (void)platform;
+}
+
+static void wake(struct platform *platform, int process)
+{
+    (void)platform;
+    world_wake(&world.ranks[process], world.now_ns);
+}
+
+static void housekeep(struct platform *platform, struct msg *msg, int64_t at_ns)
+{
+    (void)platform, (void)msg, (void)at_ns;
+}
+
+static int thread_count(struct platform *platform)
+{
+    (void)platform;
+    return 1;
+}
+
+static void locate(const void *site, struct place *place)
+{
+    *place = (struct place){.address = (uintptr_t)site, .module = "program"};
+}
+
+static void name_place(const struct place *place, char *name, size_t name_bytes)
+{
+    snprintf(name, name_bytes, "step %d", (int)place->address);
+}
+
+static bool claim_notice(struct platform *platform, enum notice notice)
+{
+    (void)platform;
+    bool first = !(world.notices & 1U << notice);
+    world.notices |= 1U << notice;
+    return first;
+}
+
+static void print(struct platform *platform, const char *text)
+{
+    text_add(&world.printed, "[%d at %.3f s] %s\n", platform->process,
+             (double)world.now_ns / SECOND_NS, text);
+}
+
+static void end_job(struct platform *platform, int status)
+{
+    (void)platform, (void)status;
+    world.ended_at_ns = world.now_ns;
+}
+
+/* The disk. */
+
+static struct rank *owner_of(struct disk *disk)
+{
+    return CONTAINER_OF(disk, struct rank, disk);
+}
+
+static int disk_resize(struct disk *disk, uint64_t bytes)
+{
+    if (bytes > world.disk_limit_bytes)
+        return ENOSPC;
+    owner_of(disk)->disk_bytes = memory_resize(owner_of(disk)->disk_bytes, bytes, 1);
+    return 0;
+}
+
+static int disk_read(struct disk *disk, uint64_t offset, void *to, size_t bytes)
+{
+    memcpy(to, owner_of(disk)->disk_bytes + offset, bytes);
+    return 0;
+}
+
+static int disk_write(struct disk *disk, uint64_t offset, const void *from, size_t bytes)
+{
+    memcpy(owner_of(disk)->disk_bytes + offset, from, bytes);
+    return 0;
+}
+
+void world_create(int rank_count)
+{
+    world = (struct world){.rank_count = rank_count, .now_ns = SECOND_NS};
+    world.first_host_count = one_in(2) ? rank_count : 1 + random_below(rank_count);
+    world.settings.budget_bytes = (4 * KIB) << random_below(5);
+    world.settings.spill_limit_bytes = one_in(16) ? (size_t)random_magnitude(16) : SIZE_MAX;
+    world.settings.strict = one_in(20);
+    world.settings.suspect_after_ns = SECOND_NS;
+    world.disk_limit_bytes = one_in(16) ? (size_t)random_magnitude(16) : SIZE_MAX;
+    world.wire_capacity = 1 + (int)random_magnitude(6);
+    world.delay_bits = random_below(24);
+    world.pause_odds = one_in(3) ? 0 : 20 << random_below(6);
+    world.refusal_odds = one_in(2) ? 0 : 4;
+    text_add(&world.printed, "%s", "");
+
+    for (int process = 0; process < rank_count; process++) {
+        struct rank *rank = &world.ranks[process];
+        rank->disk = (struct disk){disk_resize, disk_read, disk_write, .folder = "the simulation"};
+        rank->platform = (struct platform){
+            .process = process,
+            .process_count = rank_count,
+            .disk = &rank->disk,
+            .spill_block_bytes = (size_t)256 << random_below(3),
+            .crowded = !one_in(4),
+            .settled = true,
+            .is_local = is_local,
+            .now_ns = now_ns,
+            .processor_time_ns = processor_time_ns,
+            .give_way = give_way,
+            .arm = arm,
+            .sleep = sleep_armed,
+            .disarm = disarm,
+            .wake = wake,
+            .housekeep = housekeep,
+            .thread_count = thread_count,
+            .locate = locate,
+            .name_place = name_place,
+            .claim_notice = claim_notice,
+            .print = print,
+            .end_job = end_job,
+        };
+        network_attach(rank);
+        rank->msg = msg_create(&rank->platform, &world.settings);
+    }
+}
+
+void world_destroy(void)
+{
+    world.wire_capacity = 0; /* whatever the engines say as they go stays with them */
+    for (int process = 0; process < world.rank_count; process++)
+        msg_destroy(world.ranks[process].msg);
+    for (int process = 0; process < world.rank_count; process++) {
+        network_detach(&world.ranks[process]);
+        free(world.ranks[process].disk_bytes);
+    }
+    free(world.printed.chars);
+}
