@@ -41,6 +41,8 @@ static ALWAYS_INLINE struct buffer arg_buffer(struct call *call, const void *buf
     uint32_t index = datatype_index(handle);
     if (LIKELY(is_plain && index < TYPE_PREDEFINED_END && datatype_dense_sizes[index]))
         return buffer_of_bytes(buf, (size_t)count * datatype_dense_sizes[index]);
+    if (count == 0 && handle == MPI_DATATYPE_NULL) /* MPICH allows it, and its programs do it */
+        return buffer_of_bytes(NULL, 0);
     return arg_typed_buffer(call, buf, count, arg_datatype(call, handle));
 }
 

@@ -179,6 +179,13 @@ static void bad_arguments_are_refused(void)
     CHECK_CLASS(MPI_Type_free(&stale), MPI_ERR_TYPE);
 }
 
+static void an_empty_message_needs_no_datatype(void)
+{
+    CHECK_CLASS(MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, 0, 0, NULL, 0, MPI_DATATYPE_NULL, 0, 0,
+                             MPI_COMM_SELF, MPI_STATUS_IGNORE),
+                MPI_SUCCESS);
+}
+
 static void nesting_stops_at_its_limit(void)
 {
     enum { LIMIT = 1000 };
@@ -214,6 +221,7 @@ int main(int argc, char **argv)
     RUN(names_are_kept_and_cut_short);
     RUN(predefined_types_are_found_by_their_properties);
     RUN(bad_arguments_are_refused);
+    RUN(an_empty_message_needs_no_datatype);
     RUN(nesting_stops_at_its_limit);
     return test_finish();
 }
