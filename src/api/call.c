@@ -87,15 +87,15 @@ void callout_end(struct callout callout)
     call_origin = callout.origin;
 }
 
-/* MPI 4 raises an error that belongs to no object on MPI_COMM_SELF. Programs written before it set
- * their handler on MPI_COMM_WORLD alone, so that one serves unless the other has been changed. */
-static const struct error_scope *default_scope(void)
+/* MPI 4 raises an error that belongs to no object on MPI_COMM_SELF. Where the program has chosen no
+ * handler, that of MPI_COMM_WORLD serves, as under MPICH: many programs set that one alone. */
+static const struct error_scope *scope_in_force(const struct error_scope *scope)
 {
     if (world_stage() != WORLD_RUNNING)
-        return NULL;
-    const struct error_scope *self = &comm_at(COMM_SELF_INDEX)->scope;
-    return self->handler->index != ERRHANDLER_FATAL_INDEX ? self
-                                                          : &comm_at(COMM_WORLD_INDEX)->scope;
+        return scope;
+    if (!scope)
+        scope = &comm_at(COMM_SELF_INDEX)->scope;
+    return error_scope_is_chosen(scope) ? scope : &comm_at(COMM_WORLD_INDEX)->scope;
 }
 
 static _Noreturn void end_job(const struct call *call, int code)
@@ -114,7 +114,7 @@ static _Noreturn void end_job(const struct call *call, int code)
 
 int call_raise(const struct call *call, int code)
 {
-    const struct error_scope *scope = call->scope ? call->scope : default_scope();
+    const struct error_scope *scope = scope_in_force(call->scope);
     if (scope && scope->handler->index == ERRHANDLER_RETURN_INDEX)
         return code;
     if (!scope || !scope->handler->invoke)

@@ -179,6 +179,7 @@ int MPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_co
 {
     struct call *call = CALL();
     struct comm *local = arg_intracomm(call, local_comm), *inter = NULL;
+    arg_new_comm(call, newintercomm);
     arg_rank(call, local_leader, local->size, "local_leader");
     struct junction junction = {.group = local->local,
                                 .rank = local->rank,
@@ -190,7 +191,6 @@ int MPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_co
         arg_tag(call, tag);
         junction.leaders_key = meeting_key_of_tag(peer, tag);
     }
-    arg_new_comm(call, newintercomm);
     if (call_ok(call))
         call->error = meeting_join_groups(&junction, &inter);
     endow(inter, local->scope.handler, local->session);

@@ -13,7 +13,7 @@ struct table comm_table;
  * is refused at no cost to the calls that find theirs. */
 static struct list unopened = {&unopened, &unopened};
 
-static int live_count;
+static int open_count;
 
 /* Weir needs none of these promises, but a program may read back what it has asserted. */
 static const char *const assertions[] = {
@@ -38,7 +38,7 @@ struct comm *comm_at_any_stage(uint32_t index)
 
 bool comm_limit_is_reached(void)
 {
-    return live_count >= COMM_LIMIT;
+    return open_count >= COMM_LIMIT;
 }
 
 uint32_t comm_reserve_index(void)
@@ -60,7 +60,6 @@ struct comm *comm_create(uint32_t index, struct rank_map *local, int rank, struc
     };
     error_scope_init(&comm->scope, OBJECT_COMM, index, NULL);
     list_append(&unopened, &comm->unopened);
-    live_count++;
     return comm;
 }
 
@@ -96,6 +95,7 @@ void comm_open(struct comm *comm, uint64_t first_id)
         team_set_neighbours(comm->team, &comm->topology->neighbours);
     pass_on_name(comm);
     enter_table(comm);
+    open_count++;
 }
 
 void comm_set_name(struct comm *comm, const char *name)
@@ -141,6 +141,7 @@ void comm_free(struct comm *comm)
     if (comm->context) {
         context_close(comm->context);
         team_close(comm->team);
+        open_count--;
     } else {
         enter_table(comm);
     }
@@ -154,5 +155,4 @@ void comm_free(struct comm *comm)
     info_free(comm->hints);
     free(comm->name);
     free(comm);
-    live_count--;
 }

@@ -75,11 +75,12 @@ static enum error settle(struct comm *parent, struct comm **child)
 {
     struct vote vote;
     enum error error = vote_start(&vote, parent, true);
-    if (!*child)
-        return error;
-    if (!error)
+    if (!error && vote_count(&vote)->is_full)
+        error = refuse_one_more();
+    if (*child && !error)
         return offer_accept(vote_count(&vote), child);
-    comm_free(*child);
+    if (*child)
+        comm_free(*child);
     *child = NULL;
     return error;
 }
@@ -230,16 +231,20 @@ static int compare_ballots(const void *left, const void *right)
 }
 
 /* Gathers the ballots of the group `voters` through `team`. Gives those with my colour as a map, in
- * their new order, and adds their offers to `offer`. */
+ * their new order, and adds their offers to `offer`. A full member of any colour fails them all. */
 static enum error tally(struct team *team, const struct rank_map *voters, const struct ballot *mine,
                         struct offer *offer, struct rank_map **members)
 {
     struct ballot *ballots = memory_zeroed((size_t)voters->size, sizeof *ballots);
     enum error error = coll_allgather(team, mine, ballots, sizeof *mine, NULL);
     int count = 0;
-    for (int rank = 0; rank < voters->size && !error; rank++)
-        if (ballots[rank].colour == mine->colour && mine->colour != UNDEFINED)
+    for (int rank = 0; rank < voters->size && !error; rank++) {
+        if (ballots[rank].colour == UNDEFINED)
+            continue;
+        offer->is_full |= ballots[rank].offer.is_full;
+        if (ballots[rank].colour == mine->colour)
             ballots[count++] = ballots[rank];
+    }
     qsort(ballots, (size_t)count, sizeof *ballots, compare_ballots);
 
     int *ranks = memory_zeroed((size_t)count, sizeof *ranks);
@@ -257,11 +262,14 @@ enum error comm_split(struct comm *parent, int64_t colour, int key, struct comm 
 {
     /* Nobody knows yet who will come first, so all offer ids. */
     struct ballot mine = {colour, key, parent->rank, offer_make(colour != UNDEFINED)};
-    struct offer offer = mine.offer;
+    struct offer offer = {.first_id = INT64_MIN};
     struct rank_map *local, *remote = NULL;
     enum error error = tally(team_local(parent->team), parent->local, &mine, &offer, &local);
     if (!error && parent->is_inter)
         error = tally(parent->team, parent->peers, &mine, &offer, &remote);
+
+    if (!error && offer.is_full)
+        error = refuse_one_more();
 
     *child = NULL;
     if (!error && local->size > 0 && (!remote || remote->size > 0)) {

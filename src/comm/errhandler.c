@@ -9,6 +9,9 @@ static struct errhandler predefined[] = {
 };
 enum { LAST_PREDEFINED_INDEX = COUNT_OF(predefined) - 1 };
 
+/* It looks like MPI_ERRORS_ARE_FATAL to the program, and is told from that by its address. */
+static struct errhandler unchosen = {.index = ERRHANDLER_FATAL_INDEX};
+
 /* The program's handlers, by their index less LAST_PREDEFINED_INDEX. */
 static struct table handlers;
 
@@ -50,7 +53,7 @@ void errhandler_release(struct errhandler *handler)
 void error_scope_init(struct error_scope *scope, enum object_kind kind, uint32_t index,
                       struct errhandler *handler)
 {
-    handler = handler ? errhandler_hold(handler) : &predefined[ERRHANDLER_FATAL_INDEX];
+    handler = handler ? errhandler_hold(handler) : &unchosen;
     *scope = (struct error_scope){kind, index, handler};
 }
 
@@ -59,6 +62,11 @@ void error_scope_set_handler(struct error_scope *scope, struct errhandler *handl
     struct errhandler *old = scope->handler;
     scope->handler = errhandler_hold(handler);
     errhandler_release(old);
+}
+
+bool error_scope_is_chosen(const struct error_scope *scope)
+{
+    return scope->handler != &unchosen;
 }
 
 void error_scope_destroy(struct error_scope *scope)

@@ -48,6 +48,9 @@ void error_scope_init(struct error_scope *scope, enum object_kind kind, uint32_t
 void error_scope_set_handler(struct error_scope *scope, struct errhandler *handler);
 void error_scope_destroy(struct error_scope *scope);
 
+/* False if it began with no handler, or inherited from one that did, and has been given none. */
+bool error_scope_is_chosen(const struct error_scope *scope);
+
 /* "communicator", "window" and so on, for messages. */
 const char *object_kind_name(enum object_kind kind);
 

@@ -8,6 +8,11 @@ static void fail(const char *ending)
     printf("said before the end");
     if (strcmp(ending, "bad_rank") == 0)
         MPI_Send(NULL, 0, MPI_INT, 7, 0, MPI_COMM_WORLD);
+    if (strcmp(ending, "chosen_fatal") == 0) {
+        MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_ARE_FATAL);
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+        MPI_Comm_size(MPI_COMM_SELF, NULL);
+    }
     if (strcmp(ending, "abort") == 0)
         MPI_Abort(MPI_COMM_SELF, 42);
     if (strcmp(ending, "abort_256") == 0)

@@ -19,6 +19,7 @@ expect() {
 
 expect bad_rank 1 "weir: MPI_Send on rank 1: invalid rank (MPI_ERR_RANK): dest is 7"
 expect bad_rank 1 "said before the end"
+expect chosen_fatal 1 "size is a null pointer"
 expect own_error 1 "the mesh is ?[2Jinside out"
 expect abort 42 "rank 1 called MPI_Abort with error code 42"
 expect abort_256 1 "error code 256"

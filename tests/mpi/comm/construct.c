@@ -190,7 +190,7 @@ static void one_full_member_makes_all_refuse(void)
            MPI_Comm_dup(MPI_COMM_SELF, &hoard[count]) == MPI_SUCCESS)
         count++;
     CHECK_ERROR_SAYS(MPI_Comm_dup(MPI_COMM_WORLD, &comm), "131072 communicators");
-    CHECK_CLASS(MPI_Comm_split(MPI_COMM_WORLD, 0, 0, &comm), MPI_ERR_OTHER);
+    CHECK_CLASS(MPI_Comm_split(MPI_COMM_WORLD, test_rank, 0, &comm), MPI_ERR_OTHER);
     MPI_Request request;
     MPI_Comm_idup(MPI_COMM_WORLD, &comm, &request);
     CHECK_CLASS(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_OTHER);

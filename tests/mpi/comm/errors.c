@@ -32,10 +32,14 @@ static void a_handler_is_inherited_and_outlives_its_handle(void)
     MPI_Comm_free(&child);
 }
 
-static void an_error_without_an_object_goes_to_self_or_else_to_world(void)
+static void the_worlds_handler_serves_where_none_was_chosen(void)
 {
     int size;
+    MPI_Comm early;
+    MPI_Comm_dup(MPI_COMM_WORLD, &early);
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    CHECK_CLASS(MPI_Comm_size(early, NULL), MPI_ERR_ARG);
+    MPI_Comm_free(&early);
     CHECK_CLASS(MPI_Comm_size(MPI_COMM_NULL, &size), MPI_ERR_COMM);
     MPI_Errhandler handler;
     MPI_Comm_create_errhandler(record, &handler);
@@ -111,7 +115,7 @@ int main(int argc, char **argv)
 {
     test_start(&argc, &argv);
     RUN(a_handler_is_inherited_and_outlives_its_handle);
-    RUN(an_error_without_an_object_goes_to_self_or_else_to_world);
+    RUN(the_worlds_handler_serves_where_none_was_chosen);
     RUN(a_code_carries_the_call_the_rank_and_the_value);
     RUN(programs_add_and_remove_their_own_errors);
     RUN(a_handler_suits_one_kind_of_object);
