@@ -52,6 +52,8 @@ int main(int argc, char **argv)
 {
     test_start(&argc, &argv);
     RUN(a_million_requests_complete_in_a_scattered_order);
-    RUN(a_message_may_exceed_two_gibibytes);
+    /* It takes seconds, and a posted receive uses none of the budget. */
+    if (!getenv("WEIR_BUDGET"))
+        RUN(a_message_may_exceed_two_gibibytes);
     return test_finish();
 }

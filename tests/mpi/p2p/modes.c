@@ -171,6 +171,14 @@ static void replacing_strided_data_leaves_the_gaps(void)
     MPI_Type_free(&type);
 }
 
+static void an_empty_message_needs_no_datatype(void)
+{
+    MPI_Status status;
+    MPI_Sendrecv(NULL, 0, MPI_DATATYPE_NULL, next_rank(), 6, NULL, 0, MPI_DATATYPE_NULL,
+                 previous_rank(), 6, WORLD, &status);
+    CHECK_STATUS(&status, previous_rank(), 6, 0);
+}
+
 static void the_null_process_answers_at_once(void)
 {
     int value = 7;
@@ -206,6 +214,7 @@ int main(int argc, char **argv)
     RUN(a_synchronous_send_waits_for_its_receive);
     RUN(send_receive_shifts_a_ring);
     RUN(replacing_strided_data_leaves_the_gaps);
+    RUN(an_empty_message_needs_no_datatype);
     RUN(the_null_process_answers_at_once);
     return test_finish();
 }
