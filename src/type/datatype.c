@@ -29,6 +29,8 @@ const char *datatype_name(const struct datatype *type)
 {
     if (type->name)
         return type->name;
+    if (type->index == TYPE_C_FLOAT_COMPLEX)
+        return "MPI_C_COMPLEX"; /* of its two names, the standard makes the other the synonym */
     return datatype_is_predefined(type) ? basics[type->index].name : "";
 }
 

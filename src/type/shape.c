@@ -59,17 +59,15 @@ static struct bounds bounds_of(ptrdiff_t lower, ptrdiff_t extent, enum bound_str
 
 struct shape shape_of_type(const struct datatype *type)
 {
-    /* A lone MPI_LB or MPI_UB is an entry of the type map too, so it places the other bound. */
-    bool is_empty = type->size == 0 && !type->lb_is_set && !type->ub_is_set;
     struct shape shape = {.layout = layout_hold(type->layout)};
-    if (!is_empty)
+    if (type->size > 0) {
         shape.bounds = bounds_of(type->lb, type->extent, BOUND_OF_DATA);
-    if (type->size > 0)
         shape.true_bounds = bounds_of(type->true_lb, type->true_extent, BOUND_OF_DATA);
+    }
     if (type->lb_is_set)
-        shape.bounds.lower.strength = BOUND_SET;
+        shape.bounds.lower = (struct bound){type->lb, BOUND_SET};
     if (type->ub_is_set)
-        shape.bounds.upper.strength = BOUND_SET;
+        shape.bounds.upper = (struct bound){type->lb + type->extent, BOUND_SET};
     return shape;
 }
 

@@ -450,6 +450,18 @@ static void encoded_layouts_come_back_whole_or_within_bounds(void **state)
     for_each_sample(check_encoding);
 }
 
+static void a_lone_marker_sets_only_its_own_bound(void **state)
+{
+    (void)state;
+    struct model model;
+    struct datatype *marker = &datatype_predefined[TYPE_LB];
+    int one = 1;
+    int place = 10;
+    MAKE(&model, COMBINER_STRUCT, &marker, 1, INT(one), INT(one), INT(place));
+    assert_true(model.type->lb == place && model.type->extent == -place);
+    datatype_release(model.type);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1) {
@@ -461,6 +473,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(streams_may_be_cut_anywhere),
         cmocka_unit_test(signatures_count_and_list_elements),
         cmocka_unit_test(encoded_layouts_come_back_whole_or_within_bounds),
+        cmocka_unit_test(a_lone_marker_sets_only_its_own_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

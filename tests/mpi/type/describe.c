@@ -119,6 +119,8 @@ static void names_are_kept_and_cut_short(void)
     int length;
     MPI_Type_get_name(MPI_2INT, name, &length);
     CHECK_STRING(name, "MPI_2INT");
+    MPI_Type_get_name(MPI_C_FLOAT_COMPLEX, name, &length);
+    CHECK_STRING(name, "MPI_C_COMPLEX");
     MPI_Datatype type;
     MPI_Type_dup(MPI_INT, &type);
     memset(name, 'n', sizeof name - 1);
