@@ -24,6 +24,10 @@ class Choosing(Case):
         self.assertIn("-n 6 -hosts a:3,b:3 ", handed_to("mpiexec.hydra", "-H", "a,a,b", "-ppn", 3))
         self.assertIn("--host a:2,b:1 ", handed_to("prterun", "--hostfile", "hosts"))
 
+    def test_remote_ranks_do_not_get_prteruns_own_libraries(self):
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        self.assertIn("-x LD_LIBRARY_PATH ", handed_to("prterun", "-hosts", "a,b"))
+
     def test_an_allocation_of_several_nodes_goes_to_srun(self):
         slurm = {"SLURM_JOB_ID": 1, "SLURM_JOB_NUM_NODES": 2, "SLURM_NTASKS": 8}
         self.assertIn("-n 8 --mpi=pmi2 --kill-on-bad-exit ", handed_to("srun", env=slurm))

@@ -143,8 +143,10 @@ static void prterun_describe(struct command *command, const struct plan *plan,
         ADD(command, "--stdin",
             plan->input_rank == INPUT_NONE ? "none" : string_format("%d", plan->input_rank));
     ADD(command, "-x", "PATH", "-x", "WEIR_*", "-x", "FI_*");
-    if (getenv("LD_LIBRARY_PATH"))
-        ADD(command, "-x", "LD_LIBRARY_PATH");
+    /* Even if it is unset here: remote ranks would get PRRTE's own, and perhaps another libfabric.
+     */
+    setenv("LD_LIBRARY_PATH", "", 0);
+    ADD(command, "-x", "LD_LIBRARY_PATH");
     prterun_export(command, &plan->variables);
     for (int at = 0; at < plan->program_count; at++)
         prterun_export(command, &plan->programs[at].variables);
