@@ -45,7 +45,8 @@ static bool allreduce_whole(const struct visit *visit, const struct reduction *r
                             size_t bytes)
 {
     struct board *board = visit->board;
-    visit_make_room(visit, bytes, board->level_count * (board->size + 1));
+    if (bytes > POST_DATA_BYTES)
+        visit_make_room(visit, bytes, board->level_count * (board->size + 1));
     struct round round = round_take(board, bytes, board->size + 1);
     elements_copy(reduction, round_cell(&round, board->rank), reduction->input);
     return visit_meet(visit, &round, reduction);

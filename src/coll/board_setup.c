@@ -18,6 +18,11 @@ static int board_count;
 #define WHOLE_READ_BYTES (16 * KIB)
 #define CROWDED_WHOLE_READ_BYTES (256 * KIB)
 
+static size_t board_bank_posts(int size)
+{
+    return (size_t)(ROUNDS_AHEAD + MEETING_LEVELS) * ((size_t)size + 1);
+}
+
 static size_t bank_bytes_for(int size)
 {
     return MIN(BANK_BYTES_PER_RANK * size, BANK_LIMIT_BYTES);
@@ -81,8 +86,10 @@ static struct board *board_create(const struct team *team, const struct party *m
     board->mapping = mapping;
     board->mapping_bytes = mapping_bytes_for(board->size);
     board->arrivals = mapping;
-    board->posts = (struct post *)mapping + 1;
-    board->arena = (char *)(board->posts + POST_BANKS * board_bank_posts(board->size));
+    struct post *posts = (struct post *)mapping + 1;
+    for (int bank = 0; bank < POST_BANKS; bank++, posts += board_bank_posts(board->size))
+        board->post_banks[bank] = posts;
+    board->arena = (char *)posts;
     board->bank_bytes = bank_bytes_for(board->size);
     board->processes = memory_zeroed((size_t)board->size, sizeof(int));
     for (int rank = 0; rank < board->size; rank++)
@@ -92,6 +99,7 @@ static struct board *board_create(const struct team *team, const struct party *m
         level_plan(&board->levels[board->level_count++], board, spacing);
         spacing *= MEETING_RADIX;
     } while (spacing < tree_of(board->size).leaf_count);
+    board->is_flat = !is_crowded && board->level_count == 1;
     board_set_limits(board);
     board_begin_epoch(board);
     return board;

@@ -1,5 +1,5 @@
 /* The library's own collectives, put into general form. */
-#include "coll/board.h"
+#include "coll/collective.h"
 
 struct span_blocks {
     struct blocks blocks;
@@ -41,11 +41,8 @@ static enum error exchange(struct team *team, enum collective_kind kind,
 
 enum error coll_barrier(struct team *team, struct request **request)
 {
-    if (request || !team->local.board)
-        return exchange(team, COLLECTIVE_BARRIER, NULL, NULL, request);
-    struct ticket ticket = ticket_take(team, COLLECTIVE_BARRIER, UNDEFINED);
-    board_barrier(team->local.board, &ticket);
-    return OK;
+    return request ? exchange(team, COLLECTIVE_BARRIER, NULL, NULL, request)
+                   : collective_barrier(team);
 }
 
 enum error coll_bcast(struct team *team, void *data, size_t bytes, int root,

@@ -73,7 +73,8 @@ enum error collective_run(struct team *team, const struct collective *collective
 struct request *collective_start(struct team *team, const struct collective *collective);
 struct request *collective_prepare(struct team *team, const struct collective *collective);
 
-/* What collective_run() does for an allreduce, by a shorter path. */
+/* What collective_run() does for these two, by a shorter path. */
+enum error collective_barrier(struct team *team);
 enum error collective_allreduce(struct team *team, const struct reduction *reduction);
 
 #endif

@@ -94,18 +94,3 @@ enum error collective_run(struct team *team, const struct collective *collective
     schedule_end(&schedule);
     return schedule_result(&schedule);
 }
-
-enum error collective_allreduce(struct team *team, const struct reduction *reduction)
-{
-    struct board *board = team->local.board;
-    size_t bytes = reduction->count * reduction->type->size;
-    if (LIKELY(board && bytes > 0 && board_can_reduce(board, reduction))) {
-        struct ticket ticket = ticket_take(team, COLLECTIVE_ALLREDUCE, UNDEFINED);
-        return board_reduce(board, &ticket, reduction, RANK_ANY)
-                   ? OK
-                   : error_sizes_differ(RANK_ANY, bytes);
-    }
-    return collective_run(team, &(struct collective){.kind = COLLECTIVE_ALLREDUCE,
-                                                     .root = UNDEFINED,
-                                                     .reduction = reduction});
-}

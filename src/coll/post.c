@@ -3,9 +3,6 @@
 #include "coll/combine.h"
 #include "coll/tree.h"
 
-/* Looks before msg_wait() takes over: about as long as a post takes to cross between cores. */
-enum { BRIEF_LOOKS = 256 };
-
 /* The posts that a rank is waiting for. */
 struct watch {
     const struct visit *visit;
@@ -30,14 +27,6 @@ static ALWAYS_INLINE bool watch_look(struct watch *watch)
         }
     }
     return true;
-}
-
-static ALWAYS_INLINE bool watch_briefly(struct watch *watch)
-{
-    for (int looks = watch->visit->board->is_crowded ? 1 : BRIEF_LOOKS; looks > 0; looks--)
-        if (watch_look(watch))
-            return true;
-    return false;
 }
 
 static bool watch_is_over(void *state)
@@ -68,16 +57,18 @@ static void watch_describe(void *state, struct needs *needs)
         needs_unknown(needs);
 }
 
-static NOINLINE void watch_wait(struct watch watch)
+static ALWAYS_INLINE void watch_until_over(struct watch *watch)
 {
-    msg_wait(process_msg, &(struct wait){watch_is_over, watch_describe, &watch});
+    for (int looks = watch->visit->board->is_crowded ? 1 : BRIEF_LOOKS; looks > 0; looks--)
+        if (watch_look(watch))
+            return;
+    msg_wait(process_msg, &(struct wait){watch_is_over, watch_describe, watch});
 }
 
 bool visit_await(const struct visit *visit, const struct round *round, int first, int count)
 {
     struct watch watch = {visit, round->posts, NULL, first, first + count};
-    if (!watch_briefly(&watch))
-        watch_wait(watch);
+    watch_until_over(&watch);
     bool agree = true;
     for (int rank = first; rank < first + count; rank++)
         agree &= round->posts[rank].length == visit->length;
@@ -164,18 +155,13 @@ static NOINLINE bool meet_at_counter(const struct visit *visit, const struct rou
 }
 
 /* Publishes this rank's post, and waits for the level's. Returns the length that all agree on. */
-static ALWAYS_INLINE uint32_t level_exchange(const struct visit *visit, const struct level *level,
-                                             struct post *posts, uint32_t length)
+static uint32_t level_exchange(const struct visit *visit, const struct level *level,
+                               struct post *posts, uint32_t length)
 {
     post_publish(visit, &posts[visit->board->rank], length);
+    level_wake(level);
     struct watch watch = {visit, posts, level->sources, 0, level->source_count};
-
-    /* Waking can wait for a look: the readers need the same posts as this rank does. */
-    bool have_come = watch_briefly(&watch);
-    for (int i = 0; i < level->reader_count; i++)
-        msg_wake(process_msg, level->readers[i]);
-    if (UNLIKELY(!have_come))
-        watch_wait(watch);
+    watch_until_over(&watch);
     for (int i = 0; i < level->source_count; i++)
         if (UNLIKELY(posts[level->sources[i]].length != length))
             return POST_UNSOUND;

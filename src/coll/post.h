@@ -29,6 +29,8 @@ enum {
     MEETING_LEVELS = 4,
     BOARD_SIZE_LIMIT = 4096,
 
+    BRIEF_LOOKS = 512, /* before msg_wait() takes over: a few transfers between cores */
+
     SHARE_LEAST_BYTES = 512, /* of a large reduction; smaller shares do not pay for the meetings */
 };
 
@@ -64,12 +66,13 @@ struct board {
 
     int size, rank;
     bool is_crowded; /* agreed among the ranks */
+    bool is_flat;    /* not crowded, and with only one level */
     int level_count;
     size_t whole_limit_bytes; /* of an allreduce in which every rank combines everything */
     size_t share_bytes;       /* that a rank combines in each epoch of a larger one */
     size_t cell_limit_bytes;
 
-    struct post *posts;
+    struct post *post_banks[POST_BANKS];
     char *arena;
     size_t bank_bytes;          /* of the arena */
     _Atomic uint64_t *arrivals; /* on a crowded host only: the one word that all ranks write */
@@ -101,15 +104,15 @@ static inline struct visit visit_begin(struct board *board, const struct ticket 
     return (struct visit){board, ticket, tag, post_length(bytes)};
 }
 
-static inline size_t board_bank_posts(int size)
+static inline struct post *board_first_posts(const struct board *board, uint64_t epoch)
 {
-    return (size_t)(ROUNDS_AHEAD + MEETING_LEVELS) * ((size_t)size + 1);
+    return board->post_banks[epoch % POST_BANKS];
 }
 
 static inline void board_begin_epoch(struct board *board)
 {
     board->epoch++;
-    board->next_posts = board->posts + board->epoch % POST_BANKS * board_bank_posts(board->size);
+    board->next_posts = board_first_posts(board, board->epoch);
     board->round_count = 0;
     board->arena_used_bytes = 0;
 }
@@ -172,6 +175,12 @@ static inline bool post_is_there(const struct visit *visit, const struct post *p
 bool visit_await(const struct visit *visit, const struct round *round, int first, int count);
 
 void visit_wake_all(const struct visit *visit);
+
+static inline void level_wake(const struct level *level)
+{
+    for (int i = 0; i < level->reader_count; i++)
+        msg_wake(process_msg, level->readers[i]);
+}
 
 /* Ends the epoch with a meeting, whose first round is `round`. If there is a reduction, this rank's
  * input is in its cell, and the result goes to the output. Returns whether all lengths agree. */
