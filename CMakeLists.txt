@@ -26,6 +26,8 @@ else()
     # Optimising at link time lets MPI_Send inline all the way down to the ring.
     set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ${WEIR_LTO})
     add_compile_options(-O2 $<$<COMPILE_LANGUAGE:C>:-fno-plt> -fno-semantic-interposition)
+    # Pairing two scalar stores into one vector makes the loads that follow wait for it.
+    add_compile_options(-fno-tree-slp-vectorize)
 endif()
 
 find_package(PkgConfig REQUIRED)

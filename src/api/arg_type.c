@@ -29,8 +29,8 @@ size_t arg_typed_count(struct call *call, MPI_Count count, const struct datatype
     return 0;
 }
 
-struct buffer arg_typed_buffer(struct call *call, const void *buf, MPI_Count count,
-                               struct datatype *type)
+NOINLINE struct buffer arg_typed_buffer(struct call *call, const void *buf, MPI_Count count,
+                                        struct datatype *type)
 {
     size_t checked = arg_typed_count(call, count, type, "count");
     ptrdiff_t low;

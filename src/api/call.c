@@ -31,7 +31,7 @@ static bool gate_has(unsigned char bit)
     return __atomic_load_n(&call_gate, __ATOMIC_ACQUIRE) & bit;
 }
 
-void call_enter(struct call *call, bool needs_mpi)
+NOINLINE void call_enter(struct call *call, bool needs_mpi)
 {
     if (!gate_has(GATE_LOCKED)) {
         pthread_mutex_lock(&door);
@@ -64,7 +64,7 @@ void call_fail(struct call *call, enum error class, const char *format, ...)
     va_end(arguments);
 }
 
-int call_leave(struct call *call)
+NOINLINE int call_leave(struct call *call)
 {
     int code = call_ok(call) ? MPI_SUCCESS : call_raise(call, error_code_create(call, call->error));
     if (call->gated == HOLDS_LOCK)

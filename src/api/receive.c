@@ -39,8 +39,8 @@ static ALWAYS_INLINE int request_receive(struct call *call, void *buf, MPI_Count
     return call_finish(call);
 }
 
-int MPI_Recv(void *buf, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
-             MPI_Status *status)
+HOT int MPI_Recv(void *buf, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+                 MPI_Status *status)
 {
     return blocking_receive(CALL(), buf, count, type, source, tag, comm, status);
 }
@@ -51,8 +51,8 @@ int MPI_Recv_c(void *buf, MPI_Count count, MPI_Datatype type, int source, int ta
     return blocking_receive(CALL(), buf, count, type, source, tag, comm, status);
 }
 
-int MPI_Irecv(void *buf, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
-              MPI_Request *request)
+HOT int MPI_Irecv(void *buf, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
+                  MPI_Request *request)
 {
     return request_receive(CALL(), buf, count, type, source, tag, comm, request, FORM_NONBLOCKING);
 }

@@ -37,7 +37,7 @@ static ALWAYS_INLINE int request_send(struct call *call, const void *buf, MPI_Co
     return call_finish(call);
 }
 
-int MPI_Send(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm)
+HOT int MPI_Send(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm)
 {
     return blocking_send(CALL(), buf, count, type, dest, tag, comm, SEND_STANDARD);
 }
@@ -70,8 +70,8 @@ int MPI_Rsend_c(const void *buf, MPI_Count count, MPI_Datatype type, int dest, i
     return blocking_send(CALL(), buf, count, type, dest, tag, comm, SEND_STANDARD);
 }
 
-int MPI_Isend(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
-              MPI_Request *request)
+HOT int MPI_Isend(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+                  MPI_Request *request)
 {
     return request_send(CALL(), buf, count, type, dest, tag, comm, request, SEND_STANDARD,
                         FORM_NONBLOCKING);

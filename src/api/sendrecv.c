@@ -52,9 +52,9 @@ static int nonblocking_exchange(struct call *call, const struct exchange *exchan
     return call_finish(call);
 }
 
-int MPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,
-                 void *recvbuf, int recvcount, MPI_Datatype recvtype, int source, int recvtag,
-                 MPI_Comm comm, MPI_Status *status)
+HOT int MPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest,
+                     int sendtag, void *recvbuf, int recvcount, MPI_Datatype recvtype, int source,
+                     int recvtag, MPI_Comm comm, MPI_Status *status)
 {
     struct call *call = CALL();
     struct exchange exchange = arg_exchange(call, sendbuf, sendcount, sendtype, dest, sendtag,

@@ -28,7 +28,7 @@ static ALWAYS_INLINE enum error conclude(struct call *call, struct request *requ
     return UNLIKELY(retire_error) ? retire_error : error;
 }
 
-int MPI_Wait(MPI_Request *handle, MPI_Status *status)
+HOT int MPI_Wait(MPI_Request *handle, MPI_Status *status)
 {
     struct call *call = CALL();
     arg_pointer(call, handle, "request");
@@ -190,7 +190,7 @@ static ALWAYS_INLINE void batch_conclude_all(struct call *call, struct batch *ba
     }
 }
 
-int MPI_Waitall(int count, MPI_Request requests[], MPI_Status statuses[])
+HOT int MPI_Waitall(int count, MPI_Request requests[], MPI_Status statuses[])
 {
     struct call *call = CALL();
     struct batch batch = arg_batch(call, (struct array){count, requests, requests}, statuses);

@@ -12,6 +12,8 @@
 #define COLD __attribute__((cold, noinline))
 #define NOINLINE __attribute__((noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+/* Inlines all that the function calls, but for what is NOINLINE; across files, at link time. */
+#define HOT __attribute__((hot, flatten))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))

@@ -75,13 +75,19 @@ static bool reduce_whole(const struct visit *visit, const struct reduction *redu
 }
 
 /* A large reduction goes in chunks, of which each rank combines one share. A rank's cell has room
- * for a chunk: its input for the others' shares, and in place of its own share, a result. */
+ * for a chunk. It puts its input for each share there, and the rank that combines the share writes
+ * the result over it. Lines thus cross between cores only when they carry something. */
 struct shares {
     struct board *board;
     const struct reduction *whole;
     size_t count, bytes; /* of one */
-    bool wants_result;
+    int root;
 };
+
+static bool shares_go_to(const struct shares *shares, int rank)
+{
+    return shares->root == RANK_ANY || shares->root == rank;
+}
 
 /* Its count is zero past the end of the data. */
 static struct reduction share_of(const struct shares *shares, size_t chunk, int rank)
@@ -105,30 +111,35 @@ static void shares_give(const struct shares *shares, size_t chunk, const struct 
     }
 }
 
-static void shares_combine(const struct shares *shares, size_t chunk, const struct round *given,
-                           const struct round *round)
+static void shares_combine(const struct shares *shares, size_t chunk, const struct round *round)
 {
     const struct board *board = shares->board;
     struct reduction share = share_of(shares, chunk, board->rank);
-    struct operands operands = {given, NULL, board->size, board->rank * shares->bytes, share.input};
+    struct operands operands = {round, NULL, board->size, board->rank * shares->bytes, share.input};
     char *result = share_room(shares, round, board->rank, board->rank);
+    if (shares_go_to(shares, board->rank) && share.output != share.input)
+        result = share.output;
     operands_combine(board, &operands, &share, result);
-    if (shares->wants_result)
-        elements_copy(&share, share.output, result);
+    for (int rank = 0; rank < board->size; rank++) {
+        char *to =
+            rank == board->rank ? share.output : share_room(shares, round, rank, board->rank);
+        if (shares_go_to(shares, rank) && to != result)
+            elements_copy(&share, to, result);
+    }
 }
 
 static void shares_collect(const struct shares *shares, size_t chunk, const struct round *round)
 {
     const struct board *board = shares->board;
-    for (int i = 1; shares->wants_result && i < board->size; i++) {
+    for (int i = 1; shares_go_to(shares, board->rank) && i < board->size; i++) {
         int rank = ring_step(board->rank, i, board->size);
         struct reduction share = share_of(shares, chunk, rank);
-        elements_copy(&share, share.output, share_room(shares, round, rank, rank));
+        elements_copy(&share, share.output, share_room(shares, round, board->rank, rank));
     }
 }
 
-/* In each epoch a rank gives one chunk, combines the one before, and collects the one before that.
- */
+/* In each epoch a rank collects one chunk from its cell, gives the next but one there, and combines
+ * the one between, which is in the other bank. So the cells must lie alike in every epoch. */
 static NOINLINE bool reduce_by_shares(const struct visit *visit, const struct reduction *reduction,
                                       int root)
 {
@@ -136,24 +147,24 @@ static NOINLINE bool reduce_by_shares(const struct visit *visit, const struct re
     size_t size = (size_t)board->size, extent = (size_t)reduction->type->extent;
     size_t count = MIN(board->share_bytes / extent, (reduction->count + size - 1) / size);
     struct shares shares = {board, reduction, count, round_up(count * extent, CACHE_LINE_BYTES),
-                            root == RANK_ANY || root == board->rank};
+                            root};
     size_t chunk_count = (reduction->count + count * size - 1) / (count * size);
 
-    visit_make_room(visit, shares.bytes * size, board->size);
+    if (board->round_count > 0)
+        visit_meet_bare(visit);
     struct round previous = {0};
-    for (size_t chunk = 0; chunk <= chunk_count; chunk++) {
+    for (size_t chunk = 0; chunk < chunk_count + 2; chunk++) {
         struct round round = round_take(board, shares.bytes * size, board->size);
+        if (chunk >= 2)
+            shares_collect(&shares, chunk - 2, &round);
         if (chunk < chunk_count)
             shares_give(&shares, chunk, &round);
-        if (chunk >= 1)
-            shares_combine(&shares, chunk - 1, &previous, &round);
-        if (chunk >= 2)
-            shares_collect(&shares, chunk - 2, &previous);
+        if (chunk >= 1 && chunk <= chunk_count)
+            shares_combine(&shares, chunk - 1, &previous);
         if (!visit_meet(visit, &round, NULL))
             return false;
         previous = round;
     }
-    shares_collect(&shares, chunk_count - 1, &previous);
     return true;
 }
 
@@ -184,12 +195,16 @@ bool board_exchange(struct board *board, const struct ticket *ticket, const stru
         buffer_read(&block, 0, round_cell(&round, board->rank) + i * bytes,
                     MIN(bytes, given_bytes));
     }
+    size_t offset = block_count > 1 ? board->rank * bytes : 0;
+    struct buffer own = blocks_at(incoming, board->rank);
+    if (given_bytes == bytes)
+        buffer_write(&own, 0, round_cell(&round, board->rank) + offset, bytes);
     if (!visit_meet(&visit, &round, NULL) || given_bytes != bytes)
         return false;
-    size_t offset = block_count > 1 ? board->rank * bytes : 0;
     for (int rank = 0; rank < board->size; rank++) {
         struct buffer block = blocks_at(incoming, rank);
-        buffer_write(&block, 0, round_cell(&round, rank) + offset, bytes);
+        if (rank != board->rank)
+            buffer_write(&block, 0, round_cell(&round, rank) + offset, bytes);
     }
     return true;
 }

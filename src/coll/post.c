@@ -20,7 +20,10 @@ static ALWAYS_INLINE int watch_rank(const struct watch *watch, int index)
 static ALWAYS_INLINE bool watch_look(struct watch *watch)
 {
     for (; watch->next < watch->end; watch->next++) {
-        if (!post_is_there(watch->visit, &watch->posts[watch_rank(watch, watch->next)])) {
+        /* A rank's own post is there, and its line has probably gone to a reader. */
+        int rank = watch_rank(watch, watch->next);
+        if (rank != watch->visit->board->rank &&
+            !post_is_there(watch->visit, &watch->posts[rank])) {
             for (int i = watch->next + 1; i < MIN(watch->end, watch->next + MEETING_RADIX); i++)
                 __builtin_prefetch(&watch->posts[watch_rank(watch, i)]);
             return false;
@@ -71,7 +74,7 @@ bool visit_await(const struct visit *visit, const struct round *round, int first
     watch_until_over(&watch);
     bool agree = true;
     for (int rank = first; rank < first + count; rank++)
-        agree &= round->posts[rank].length == visit->length;
+        agree &= rank == visit->board->rank || round->posts[rank].length == visit->length;
     return agree;
 }
 
@@ -163,7 +166,8 @@ static uint32_t level_exchange(const struct visit *visit, const struct level *le
     struct watch watch = {visit, posts, level->sources, 0, level->source_count};
     watch_until_over(&watch);
     for (int i = 0; i < level->source_count; i++)
-        if (UNLIKELY(posts[level->sources[i]].length != length))
+        if (UNLIKELY(level->sources[i] != visit->board->rank &&
+                     posts[level->sources[i]].length != length))
             return POST_UNSOUND;
     return length;
 }
@@ -179,6 +183,8 @@ static ALWAYS_INLINE bool meet_by_levels(const struct visit *visit, struct round
         length = level_exchange(visit, level, round.posts, length);
         struct operands operands = {&round, level->sources, level->source_count, 0, NULL};
         bool combines = reduction && length != POST_UNSOUND;
+        if (combines && level == board->levels && reduction->input != reduction->output)
+            operands.own = reduction->input;
         if (level == &board->levels[board->level_count - 1]) {
             if (combines)
                 operands_combine(board, &operands, reduction, reduction->output);

@@ -61,7 +61,7 @@ static NOINLINE enum error allreduce_generally(struct team *team, const struct r
     return collective_run(team, &allreduce);
 }
 
-enum error collective_allreduce(struct team *team, const struct reduction *reduction)
+HOT enum error collective_allreduce(struct team *team, const struct reduction *reduction)
 {
     const struct board *board = team->local.board;
     struct datatype *type = reduction->type;
@@ -71,16 +71,20 @@ enum error collective_allreduce(struct team *team, const struct reduction *reduc
         return allreduce_generally(team, reduction);
 
     struct post *posts = board->next_posts;
+    /* Whoever reads the post may take its line away, so this rank uses a copy of its own. */
+    alignas(max_align_t) char own[POST_DATA_BYTES];
+    memory_copy(own, reduction->input, bytes);
     memory_copy(posts[board->rank].data, reduction->input, bytes);
     if (UNLIKELY(!quick_meet(team, COLLECTIVE_ALLREDUCE, bytes)))
         return error_sizes_differ(RANK_ANY, bytes);
     if (board->size == 2) {
-        combine_blocking(reduction->op, type, reduction->count, posts[0].data, posts[1].data,
-                         reduction->output);
+        combine_blocking(reduction->op, type, reduction->count,
+                         board->rank == 0 ? own : posts[0].data,
+                         board->rank == 0 ? posts[1].data : own, reduction->output);
         return OK;
     }
     struct round round = {posts, posts->data, sizeof *posts};
-    operands_combine(board, &(struct operands){.round = &round, .count = board->size}, reduction,
-                     reduction->output);
+    operands_combine(board, &(struct operands){.round = &round, .count = board->size, .own = own},
+                     reduction, reduction->output);
     return OK;
 }

@@ -24,9 +24,14 @@ static size_t boards_offset(int size)
     return PAGE_BYTES + round_up((size_t)size * sizeof(struct station), PAGE_BYTES);
 }
 
-static size_t rings_offset(int size)
+static size_t cells_offset(int size)
 {
     return boards_offset(size) + (size_t)size * HOST_BOARD_BYTES;
+}
+
+static size_t rings_offset(int size)
+{
+    return cells_offset(size) + (size_t)size * CELLS_PER_RANK * CELL_STRIDE_BYTES;
 }
 
 void host_lay_out(struct host *host, void *memory, int size)
@@ -34,6 +39,7 @@ void host_lay_out(struct host *host, void *memory, int size)
     host->header = memory;
     host->stations = (struct station *)((char *)memory + PAGE_BYTES);
     host->boards = (char *)memory + boards_offset(size);
+    host->cells = (char *)memory + cells_offset(size);
     host->rings = (char *)memory + rings_offset(size);
     host->size = size;
 }

@@ -1,11 +1,12 @@
 /* The memory that the ranks of one host share: a header, then for each rank a station, a board
- * for tools, and its incoming rings. Its size is linear in the ranks, and only what is used is ever
- * resident. */
+ * for tools, its cells and its incoming rings. Its size is linear in the ranks, and only what is
+ * used is ever resident. */
 #ifndef LINK_HOST_H
 #define LINK_HOST_H
 
 #include "base/error.h"
 #include "link/ring.h"
+#include "os/processor.h"
 #include "os/shared.h"
 
 enum {
@@ -35,6 +36,7 @@ struct station {
     _Atomic uint64_t probe_address; /* of a readable word, to try cross-memory copy on */
     _Alignas(128) _Atomic uint32_t rings_taken; /* writers set a bit; the owner clears it */
     _Atomic uint64_t room_waiters[HOST_RANK_LIMIT / 64]; /* writers set; the owner clears */
+    _Alignas(128) _Atomic cell_set cells_returned;       /* borrowers set; the owner clears */
     struct ring_control inbox;
 };
 
@@ -42,7 +44,7 @@ struct host {
     struct shared_name name;
     struct host_header *header;
     struct station *stations;
-    char *boards, *rings;
+    char *boards, *cells, *rings;
     int size;
 };
 
@@ -56,6 +58,11 @@ void host_lay_out(struct host *host, void *memory, int size);
 
 struct ring host_inbox(const struct host *host, int host_rank);
 struct ring host_ring(const struct host *host, int host_rank, int index);
+
+static inline void *host_cell(const struct host *host, int cell)
+{
+    return host->cells + (size_t)cell * CELL_STRIDE_BYTES;
+}
 
 static inline void *host_board(const struct host *host, int host_rank)
 {

@@ -28,7 +28,10 @@ struct packet {
     uint8_t kind, flags;    /* msg/'s */
     uint32_t id;            /* msg/'s */
     struct header header;
-    unsigned char inline_payload[PACKET_INLINE_BYTES]; /* a link may keep short payloads here */
+    union {
+        unsigned char inline_payload[PACKET_INLINE_BYTES]; /* a link may keep short payloads here */
+        int32_t cell;                                      /* or say where a longer one is */
+    };
 };
 
 /* A packet and its payload, both in the link's memory. No packet means full, or nothing there. */
@@ -51,7 +54,8 @@ struct route {
     size_t eager_limit_bytes;
     size_t put_minimum_bytes; /* below this, packets are faster than put(); SIZE_MAX: no put() */
     size_t get_minimum_bytes; /* the same for get(), if the link has it */
-    bool packs;               /* gains from PACKET_MAY_WAIT */
+    bool claim_is_cold; /* the latest claim's payload is best written by line_copy_to_memory() */
+    bool packs;         /* gains from PACKET_MAY_WAIT */
 };
 
 enum transfer { TRANSFER_DONE, TRANSFER_STARTED, TRANSFER_REFUSED };
@@ -94,6 +98,7 @@ struct link_ops {
 
 struct link {
     const struct link_ops *ops;
+    struct ring_reader *ring; /* if set, link/route.h reads on there without calling the link */
 };
 
 #endif

@@ -1,15 +1,16 @@
 /* A queue of packets in shared memory, with one reader.
  *
  * Packets take one cache line each, which the reader polls for the stamp of its next position, so a
- * short message costs one line's journey. Longer payloads lie in a second circle, in the same
- * order. A ring has either one writer, which keeps its position to itself, or many, which take
- * turns at `claimed`. When either circle is full, claiming fails and nothing is lost. */
+ * short message costs one line's journey. Longer payloads lie in a cell, or else in a second
+ * circle, in the same order. A ring has either one writer, which keeps its position to itself, or
+ * many, which take turns at `claimed`. When either circle is full, claiming fails and nothing is
+ * lost. */
 #ifndef LINK_RING_H
 #define LINK_RING_H
 
+#include "link/cells.h"
 #include "link/doorbell.h"
 #include "link/link.h"
-#include "os/processor.h"
 
 #include <string.h>
 
@@ -49,6 +50,22 @@ struct ring_reader {
 /* The reader tells of its progress this often, which keeps a writer that waits for room from
  * fighting it for that cache line. */
 enum { RING_RELEASE_BATCH = 16 };
+
+/* A reader with several rings gives the others a look this often. */
+enum { RING_TURN = 64 };
+
+enum { RING_PREPARED = 32 };
+
+static inline bool packet_has_cell(const struct packet *packet)
+{
+    return packet->bytes > PACKET_INLINE_BYTES && packet->cell != NO_CELL;
+}
+
+/* How much of the payload is in the ring. */
+static inline size_t packet_ring_bytes(const struct packet *packet)
+{
+    return packet_has_cell(packet) ? 0 : packet->bytes;
+}
 
 static inline struct packet *ring_packet(const struct ring *ring, uint32_t position)
 {
@@ -102,6 +119,8 @@ static ALWAYS_INLINE struct parcel ring_take(struct ring_writer *writer, struct 
     struct parcel parcel = ring_parcel(&writer->ring, end, bytes);
     parcel.packet->from = writer->from;
     parcel.packet->bytes = (uint16_t)bytes;
+    if (bytes > PACKET_INLINE_BYTES)
+        parcel.packet->cell = NO_CELL;
     return parcel;
 }
 
@@ -110,6 +129,16 @@ static ALWAYS_INLINE struct parcel ring_claim(struct ring_writer *writer, size_t
 {
     struct ring_position end = ring_advance(&writer->ring, writer->next, bytes);
     return ring_has_room(writer, end) ? ring_take(writer, end, bytes) : (struct parcel){0};
+}
+
+/* Takes the next lines back from the reader all at once, so that a stream does not wait for
+ * each in turn. Only a store does that: Zen ignores a prefetch of a line that is shared. */
+static inline void ring_prepare(struct ring_writer *writer)
+{
+    struct ring_position end = {writer->next.packets + RING_PREPARED, writer->next.data_bytes};
+    if (ring_has_room(writer, end))
+        for (uint32_t at = writer->next.packets + 1; at != end.packets; at++)
+            ring_packet(&writer->ring, at)->id = 0;
 }
 
 /* For one of many writers. Others may have gone round any number of times since its last turn, so
@@ -133,26 +162,34 @@ static inline struct parcel ring_claim_shared(struct ring_writer *writer, size_t
 static ALWAYS_INLINE void ring_commit(struct ring_writer *writer)
 {
     uint32_t stamp = writer->next.packets;
-    /* Pairs with the load in ring_peek(). */
+    /* Pairs with the load in ring_next(). */
     atomic_store_explicit(&ring_packet(&writer->ring, stamp - 1)->stamp, stamp,
                           memory_order_release);
     doorbell_ring(writer->bell);
 }
 
-static ALWAYS_INLINE struct parcel ring_peek(const struct ring_reader *reader)
+/* NULL if it has not been written yet. */
+static ALWAYS_INLINE struct packet *ring_next(const struct ring_reader *reader)
 {
     struct packet *packet = ring_packet(&reader->ring, reader->next.packets);
     /* Pairs with the store in ring_commit(). */
-    if (atomic_load_explicit(&packet->stamp, memory_order_acquire) != reader->next.packets + 1)
+    uint32_t stamp = atomic_load_explicit(&packet->stamp, memory_order_acquire);
+    return stamp == reader->next.packets + 1 ? packet : NULL;
+}
+
+static ALWAYS_INLINE struct parcel ring_peek(const struct ring_reader *reader)
+{
+    const struct packet *packet = ring_next(reader);
+    if (!packet)
         return (struct parcel){0};
-    size_t bytes = packet->bytes;
+    size_t bytes = packet_ring_bytes(packet);
     return ring_parcel(&reader->ring, ring_advance(&reader->ring, reader->next, bytes), bytes);
 }
 
 /* Returns whether a writer asked to be woken when there is room. */
 static ALWAYS_INLINE bool ring_release(struct ring_reader *reader)
 {
-    size_t bytes = ring_packet(&reader->ring, reader->next.packets)->bytes;
+    size_t bytes = packet_ring_bytes(ring_packet(&reader->ring, reader->next.packets));
     reader->next = ring_advance(&reader->ring, reader->next, bytes);
     if (bytes <= PACKET_INLINE_BYTES && reader->next.packets % RING_RELEASE_BATCH != 0)
         return false;

@@ -1,4 +1,5 @@
-/* Writing a packet to a peer, whatever its link. A private ring takes no call at all. */
+/* Writing and reading packets, whatever the link. A short one on a private ring takes no call at
+ * all. */
 #ifndef LINK_ROUTE_H
 #define LINK_ROUTE_H
 
@@ -6,7 +7,7 @@
 
 static ALWAYS_INLINE struct parcel route_claim(struct route *route, size_t bytes)
 {
-    if (LIKELY(route->ring)) {
+    if (LIKELY(route->ring && bytes <= PACKET_INLINE_BYTES)) {
         struct parcel parcel = ring_claim(route->ring, bytes);
         if (LIKELY(parcel.packet))
             return parcel;
@@ -20,6 +21,37 @@ static ALWAYS_INLINE void route_commit(struct route *route)
         ring_commit(route->ring);
     else
         route->link->ops->commit(route);
+}
+
+/* A hint that this many packets have been written with no answer, so that more may follow. */
+static inline void route_note_run(struct route *route, unsigned length)
+{
+    if (UNLIKELY(length % (RING_PREPARED / 2) == 3) && route->ring)
+        ring_prepare(route->ring);
+}
+
+static ALWAYS_INLINE struct parcel link_peek(struct link *link)
+{
+    const struct ring_reader *reader = link->ring;
+    if (LIKELY(reader && reader->next.packets % RING_TURN != 0)) {
+        struct packet *packet = ring_next(reader);
+        if (packet &&
+            LIKELY(packet->bytes <= PACKET_INLINE_BYTES && packet->kind != PACKET_KIND_LINK))
+            return (struct parcel){packet, packet->inline_payload};
+    }
+    return link->ops->peek(link);
+}
+
+static ALWAYS_INLINE void link_release(struct link *link, struct packet *packet)
+{
+    struct ring_reader *reader = link->ring;
+    /* A writer takes back a line that is the reader's alone in a third of the time. */
+    packet->id = 0;
+    if (LIKELY(reader && packet->bytes <= PACKET_INLINE_BYTES &&
+               (reader->next.packets + 1) % RING_RELEASE_BATCH != 0))
+        reader->next.packets++;
+    else
+        link->ops->release(link);
 }
 
 #endif

@@ -4,15 +4,14 @@
 #include "base/memory.h"
 #include "job/job.h"
 #include "os/cross_memory.h"
+#include "os/line_copy.h"
 #include "os/settings.h"
 
 enum {
-    /* Small enough that the reader copies one piece out while the writer copies the next in. */
-    PAYLOAD_LIMIT_BYTES = 8 * KIB,
+    COLD_MINIMUM_BYTES = 4 * KIB, /* for less, the wait for main memory outweighs its speed */
     PUT_MINIMUM_BYTES = 512 * KIB,
     GET_MINIMUM_BYTES = 16 * KIB,
     PACKETS_BEFORE_RING = 32,
-    PACKETS_IN_A_TURN = 64, /* from one queue, before the others get a look */
     NO_RING = -1,
 };
 
@@ -24,7 +23,9 @@ struct shm_route {
     int ring_index;
     unsigned inbox_packets;    /* since it last tried for a ring */
     uint32_t packets_at_sweep; /* the ring's position at the last shm_leave_quiet_rings() */
-    struct list with_ring, blocked;
+    cell_set borrowed;         /* of the peer's cells */
+    bool used_borrowed;        /* since the last shm_return_cells() */
+    struct list with_ring, blocked, lender;
     enum { COPY_UNTRIED, COPY_ALLOWED, COPY_REFUSED } cross_memory;
 };
 
@@ -44,11 +45,13 @@ struct shm {
     struct host *host;
     struct station *station;
     struct queue *current;
-    unsigned turn_packets;
     struct queue *end;
     struct queue queues[1 + HOST_RING_COUNT]; /* the inbox, then the rings in use */
     struct list with_ring, blocked;           /* routes */
+    struct list lenders;
     int rings_written;
+    cell_set own_cells;
+    bool writes_cold;
     struct shm_route **routes; /* by rank on the host */
 };
 
@@ -70,7 +73,7 @@ static struct route *shm_connect(struct link *link, int process)
     to->route = (struct route){
         .link = link,
         .process = process,
-        .payload_limit_bytes = PAYLOAD_LIMIT_BYTES,
+        .payload_limit_bytes = CELL_BYTES,
         .eager_limit_bytes =
             self ? settings.self_eager_limit_bytes : settings.shm_eager_limit_bytes,
         .put_minimum_bytes = settings.cross_memory && !self ? PUT_MINIMUM_BYTES : SIZE_MAX,
@@ -84,6 +87,7 @@ static struct route *shm_connect(struct link *link, int process)
         .ring = host_inbox(shm->host, to->host_rank), .bell = &to->station->bell, .from = job.rank};
     to->ring_index = NO_RING;
     list_init(&to->blocked);
+    list_init(&to->lender);
     shm->routes[to->host_rank] = to;
     return &to->route;
 }
@@ -150,6 +154,42 @@ void shm_leave_quiet_rings(struct link *link)
     }
 }
 
+/* A rank's own cells go only to the few peers whose rings it has, which bounds how much of the
+ * host's memory any rank touches. */
+static bool has_cell_for(const struct shm *shm, const struct shm_route *to)
+{
+    return to->borrowed || (shm->own_cells && to->route.ring);
+}
+
+static struct parcel put_in_cell(struct shm *shm, struct shm_route *to, struct packet *packet,
+                                 size_t bytes)
+{
+    to->used_borrowed = true;
+    packet->bytes = (uint16_t)bytes;
+    int cell = to->borrowed ? cell_take(&to->borrowed, to->host_rank)
+                            : cell_take(&shm->own_cells, job.host_rank);
+    packet->cell = cell;
+    return (struct parcel){packet, host_cell(shm->host, cell)};
+}
+
+void shm_return_cells(struct link *link, bool crowded)
+{
+    struct shm *shm = shm_of(link);
+    shm->writes_cold = !crowded && line_copy_gains_from_memory();
+    LIST_FOR_EACH_SAFE (at, &shm->lenders) {
+        struct shm_route *lender = CONTAINER_OF(at, struct shm_route, lender);
+        if (!lender->used_borrowed) {
+            /* Pairs with the exchange below: this rank has finished reading them. */
+            atomic_fetch_or(&lender->station->cells_returned, lender->borrowed);
+            lender->borrowed = 0;
+            list_detach(at);
+        }
+        lender->used_borrowed = false;
+    }
+    if (atomic_load_explicit(&shm->station->cells_returned, memory_order_relaxed))
+        shm->own_cells |= atomic_exchange(&shm->station->cells_returned, 0);
+}
+
 static struct parcel shm_claim(struct route *route, size_t bytes)
 {
     struct shm *shm = shm_of(route->link);
@@ -158,11 +198,15 @@ static struct parcel shm_claim(struct route *route, size_t bytes)
         to->inbox_packets = 0;
         try_for_ring(shm, to);
     }
-    struct parcel parcel =
-        route->ring ? ring_claim(route->ring, bytes) : ring_claim_shared(&to->inbox, bytes);
+    bool in_cell = bytes > PACKET_INLINE_BYTES && has_cell_for(shm, to);
+    size_t ring_bytes = in_cell ? 0 : bytes;
+    struct parcel parcel = route->ring ? ring_claim(route->ring, ring_bytes)
+                                       : ring_claim_shared(&to->inbox, ring_bytes);
+    route->claim_is_cold =
+        ring_bytes >= COLD_MINIMUM_BYTES && shm->writes_cold && route->process != job.rank;
     if (!parcel.packet && list_is_empty(&to->blocked))
         list_append(&shm->blocked, &to->blocked);
-    return parcel;
+    return parcel.packet && in_cell ? put_in_cell(shm, to, parcel.packet, bytes) : parcel;
 }
 
 static void shm_commit(struct route *route)
@@ -187,6 +231,12 @@ void shm_ask_for_room(struct link *link)
 
 /* Reading. */
 
+static void turn_to(struct shm *shm, struct queue *queue)
+{
+    shm->current = queue;
+    shm->link.ring = queue == shm->queues ? NULL : &queue->reader;
+}
+
 static COLD void wake_writers(struct shm *shm, struct queue *queue)
 {
     atomic_store(&queue->reader.ring.control->room_wanted, 0);
@@ -196,9 +246,25 @@ static COLD void wake_writers(struct shm *shm, struct queue *queue)
             doorbell_ring(&shm->host->stations[word * 64 + __builtin_ctzll(waiters)].bell);
 }
 
+static NOINLINE void keep_cell(struct shm *shm, int cell)
+{
+    if (cell_owner(cell) == job.host_rank) {
+        cell_add(&shm->own_cells, cell);
+        return;
+    }
+    struct shm_route *lender = shm->routes[cell_owner(cell)];
+    cell_add(&lender->borrowed, cell);
+    if (list_is_empty(&lender->lender))
+        list_append(&shm->lenders, &lender->lender);
+}
+
 static void shm_release(struct link *link)
 {
     struct shm *shm = shm_of(link);
+    const struct ring_reader *reader = &shm->current->reader;
+    const struct packet *packet = ring_packet(&reader->ring, reader->next.packets);
+    if (packet_has_cell(packet))
+        keep_cell(shm, packet->cell);
     if (UNLIKELY(ring_release(&shm->current->reader)))
         wake_writers(shm, shm->current);
 }
@@ -219,7 +285,7 @@ static COLD void follow_move(struct shm *shm, struct parcel parcel)
     atomic_store(&queue->reader.ring.control->consumed, queue->reader.next);
     atomic_fetch_and(&shm->station->rings_taken, ~(1U << queue->index));
     *queue = *--shm->end;
-    shm->current = shm->queues;
+    turn_to(shm, shm->queues);
 }
 
 /* A packet in the inbox from the writer of a ring was sent after everything in that ring. */
@@ -231,17 +297,24 @@ static struct queue *ring_to_finish(struct shm *shm, int writer)
     return NULL;
 }
 
+static struct parcel with_payload(const struct shm *shm, struct parcel parcel)
+{
+    if (packet_has_cell(parcel.packet))
+        parcel.payload = host_cell(shm->host, parcel.packet->cell);
+    return parcel;
+}
+
 static NOINLINE struct parcel peek_carefully(struct shm *shm, struct parcel parcel)
 {
     while (parcel.packet) {
         struct queue *earlier =
             shm->current == shm->queues ? ring_to_finish(shm, parcel.packet->from) : NULL;
         if (earlier)
-            shm->current = earlier;
+            turn_to(shm, earlier);
         else if (parcel.packet->kind == PACKET_KIND_LINK)
             follow_move(shm, parcel);
         else
-            return parcel;
+            return with_payload(shm, parcel);
         parcel = ring_peek(&shm->current->reader);
     }
     return shm->link.ops->peek(&shm->link);
@@ -251,19 +324,16 @@ static struct parcel shm_peek(struct link *link)
 {
     struct shm *shm = shm_of(link);
     struct queue *queue = shm->current;
-    if (UNLIKELY(shm->turn_packets >= PACKETS_IN_A_TURN)) {
-        shm->turn_packets = 0;
+    if (UNLIKELY(queue->reader.next.packets % RING_TURN == 0))
         queue = queue + 1 == shm->end ? shm->queues : queue + 1;
-    }
     struct queue *first = queue;
     do {
         struct parcel parcel = ring_peek(&queue->reader);
         if (parcel.packet) {
-            shm->current = queue;
-            shm->turn_packets++;
+            turn_to(shm, queue);
             if (UNLIKELY(queue == shm->queues || parcel.packet->kind == PACKET_KIND_LINK))
                 return peek_carefully(shm, parcel);
-            return parcel;
+            return with_payload(shm, parcel);
         }
         queue = queue + 1 == shm->end ? shm->queues : queue + 1;
     } while (queue != first);
@@ -351,6 +421,8 @@ struct link *shm_open_link(struct host *host)
     shm->end = shm->queues + 1;
     list_init(&shm->with_ring);
     list_init(&shm->blocked);
+    list_init(&shm->lenders);
+    shm->own_cells = ~(cell_set)0;
     shm->routes = memory_zeroed((size_t)host->size, sizeof(struct shm_route *));
     if (settings.cross_memory && host->size > 1)
         cross_memory_allow();

@@ -17,4 +17,8 @@ void shm_ask_for_room(struct link *link);
 /* Gives back the rings that have not been written since the last call. */
 void shm_leave_quiet_rings(struct link *link);
 
+/* Gives back the cells of peers that have been sent none since the last call, and collects this
+ * rank's. Also notes whether ranks share processors, and so caches. */
+void shm_return_cells(struct link *link, bool crowded);
+
 #endif

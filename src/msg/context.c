@@ -15,7 +15,7 @@ uint64_t context_fresh_ids(struct msg *msg)
     return (uint64_t)msg->platform->process << FRESH_COUNT_BITS | count;
 }
 
-struct context *context_of(struct msg *msg, uint64_t id)
+NOINLINE struct context *context_of(struct msg *msg, uint64_t id)
 {
     struct context *context = map_get(&msg->contexts, id);
     if (context)
@@ -49,7 +49,7 @@ void context_close(struct context *context)
     context_release(context);
 }
 
-void context_destroy(struct context *context)
+NOINLINE void context_destroy(struct context *context)
 {
     struct msg *msg = context->msg;
     unexpected_discard(context);

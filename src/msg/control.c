@@ -22,7 +22,7 @@ static bool try_to_write(struct peer *peer, const struct control *control)
     return true;
 }
 
-void control_send(struct peer *peer, const struct control *control)
+NOINLINE void control_send(struct peer *peer, const struct control *control)
 {
     peer->out.packets += control->kind < PACKET_QUESTION;
     if (list_is_empty(&peer->out.controls) && try_to_write(peer, control))

@@ -168,7 +168,7 @@ static int64_t wanted_bytes(struct peer *peer)
     return MAX(window, peer->in.starved_for_bytes) - credit_outstanding(peer);
 }
 
-static void review(struct peer *peer, bool urgent)
+static NOINLINE void review(struct peer *peer, bool urgent)
 {
     list_detach(&peer->in.due);
     peer->in.release_before_review_bytes = batch_bytes(peer);
@@ -214,7 +214,7 @@ void credit_note_release(struct peer *peer)
     peer->msg->countdown = 0;
 }
 
-void credit_review_due(struct msg *msg)
+NOINLINE void credit_review_due(struct msg *msg)
 {
     struct credit_pool *pool = &msg->credit;
     while (!list_is_empty(&pool->due))
@@ -228,7 +228,7 @@ void credit_review_due(struct msg *msg)
     }
 }
 
-void credit_want_from_starved(struct msg *msg, int process)
+NOINLINE void credit_want_from_starved(struct msg *msg, int process)
 {
     if (process != RANK_ANY) {
         struct peer *peer = msg->peers[process];

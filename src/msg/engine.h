@@ -15,6 +15,7 @@ struct outbound {
     size_t eager_limit_bytes;
     struct list backlog; /* in order; the peer has not seen all of the first */
     uint64_t packets, messages, message_bytes;
+    unsigned unanswered; /* messages sent at once since a packet last came from the peer */
 
     struct list waiting;  /* for the peer to pull or match them */
     struct list streams;  /* pulled, in the order of the pulls */

@@ -36,7 +36,7 @@ static int form_of(const struct request *receive)
            (receive->tag == TAG_ANY ? FORM_ANY_TAG : 0);
 }
 
-void posted_unindex(struct request *receive)
+NOINLINE void posted_unindex(struct request *receive)
 {
     struct context *context = receive->context;
     chain_remove(&context->posted_index, match_key(receive->process, receive->tag),
@@ -60,7 +60,7 @@ static void update_index(struct context *context)
     }
 }
 
-struct request *posted_search(struct context *context, int process, int tag)
+NOINLINE struct request *posted_search(struct context *context, int process, int tag)
 {
     struct list *at = context->posted.next;
     for (int step = 0; step < WALK_LIMIT && at != &context->posted; step++, at = at->next)

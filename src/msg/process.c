@@ -102,6 +102,7 @@ static void housekeep(struct platform *self, struct msg *msg, int64_t now)
     self->threaded = lock_is_enabled();
     if (!self->settled)
         self->crowded = host_is_crowded(&host, &self->settled);
+    shm_return_cells(self->local, self->crowded);
     if (job.host_size > FEW_RANKS && now - swept_ns >= RING_SWEEP_NS) {
         swept_ns = now;
         shm_leave_quiet_rings(self->local);
@@ -111,7 +112,7 @@ static void housekeep(struct platform *self, struct msg *msg, int64_t now)
 
 static int thread_count(struct platform *self)
 {
-    int own = (self->remote ? fabric_thread_count(self->remote) : 0);
+    int own = job_thread_count() + (self->remote ? fabric_thread_count(self->remote) : 0);
     return self->threaded ? processor_thread_count() - own : 1;
 }
 

@@ -1,5 +1,6 @@
 /* Progress: reading the links, writing what waited for them, and the work that is due by the clock.
  */
+#include "link/route.h"
 #include "msg/credit.h"
 #include "msg/inflow.h"
 #include "msg/inquiry.h"
@@ -68,7 +69,7 @@ static ALWAYS_INLINE bool drain(struct msg *msg, struct link *link)
 {
     bool moved = false;
     for (int count = 0; count < PACKETS_IN_A_CALL; count++) {
-        struct parcel parcel = link->ops->peek(link);
+        struct parcel parcel = link_peek(link);
         if (!parcel.packet)
             break;
         unsigned kind = parcel.packet->kind;
@@ -76,8 +77,9 @@ static ALWAYS_INLINE bool drain(struct msg *msg, struct link *link)
         if (UNLIKELY(kind == PACKET_EAGER ? !receive_on_eager(peer, parcel)
                                           : !dispatch(peer, parcel)))
             drop(peer, parcel.packet);
-        link->ops->release(link);
+        link_release(link, parcel.packet);
         peer->in.packets += kind < PACKET_QUESTION;
+        peer->out.unanswered = 0;
         moved |= kind < PACKET_QUESTION;
         /* The program has something to go on with, and may be about to post the receive for the
          * next message, which would save it a copy. */
@@ -114,7 +116,7 @@ void msg_choose_spins(struct msg *msg)
     msg->quick_spins = platform->crowded || platform->threaded || msg->remote ? 0 : QUICK_SPINS;
 }
 
-void msg_tick(struct msg *msg, int64_t now_ns)
+NOINLINE void msg_tick(struct msg *msg, int64_t now_ns)
 {
     /* A program that calls seldom looks at the clock every time. */
     bool seldom = now_ns - msg->ticked_ns > MILLISECOND_NS;
@@ -134,7 +136,7 @@ void msg_tick(struct msg *msg, int64_t now_ns)
     trial_advance(msg, now_ns);
 }
 
-bool msg_move_packets(struct msg *msg)
+HOT NOINLINE bool msg_move_packets(struct msg *msg)
 {
     msg->completed = false;
     bool moved = drain(msg, msg->local);
@@ -171,7 +173,7 @@ static NOINLINE bool run_upper_layers(struct msg *msg)
     return moved;
 }
 
-bool msg_progress(struct msg *msg)
+NOINLINE bool msg_progress(struct msg *msg)
 {
     bool moved = msg_move_packets(msg);
     if (!list_is_empty(&msg->callbacks) || !list_is_empty(&msg->hooks))

@@ -1,5 +1,6 @@
 #include "msg/receive.h"
 
+#include "link/route.h"
 #include "msg/absorb.h"
 #include "msg/control.h"
 #include "msg/credit.h"
@@ -13,19 +14,13 @@
 
 static const struct outcome from_nobody = {.source = RANK_NONE, .tag = TAG_ANY};
 
-static COLD enum error truncated(const struct outcome *outcome, size_t offered_bytes)
+static enum error explain_truncation(struct request *receive)
 {
+    const struct outcome *outcome = &receive->outcome;
     return error_set(ERR_TRUNCATE,
                      "the message from rank %d with tag %d has %zu bytes, but the receive has room "
                      "for %zu; give it a larger count, or ask MPI_Probe for the size",
-                     outcome->source, outcome->tag, offered_bytes, outcome->bytes);
-}
-
-static enum error receive_result(struct request *receive)
-{
-    if (LIKELY(receive->outcome.error == OK))
-        return OK;
-    return truncated(&receive->outcome, receive->receive.offered_bytes);
+                     outcome->source, outcome->tag, receive->receive.offered_bytes, outcome->bytes);
 }
 
 static enum error receive_cancel(struct request *receive)
@@ -39,7 +34,7 @@ static enum error receive_cancel(struct request *receive)
 }
 
 static const struct request_kind receive_kind = {
-    .describe = describe_receive, .cancel = receive_cancel, .result = receive_result};
+    .describe = describe_receive, .cancel = receive_cancel, .explain = explain_truncation};
 
 void receive_end(struct request *receive)
 {
@@ -70,7 +65,7 @@ static ALWAYS_INLINE void match(struct request *receive, const struct arrival *a
     receive->process = arrival->peer->process;
 }
 
-static void deliver(struct message *message, struct request *receive)
+static NOINLINE void deliver(struct message *message, struct request *receive)
 {
     struct peer *peer = message->is.peer;
     bool unpaid = message->is.flags & FLAG_UNPAID;
@@ -291,13 +286,13 @@ static ALWAYS_INLINE bool receive_from_link(const struct envelope *from, int pro
     if (UNLIKELY(msg->posted_count || !list_is_empty(&msg->working)))
         return false;
     struct link *link = msg->local;
-    struct parcel parcel = link->ops->peek(link);
-    for (int spins = msg->quick_spins; !parcel.packet; parcel = link->ops->peek(link)) {
+    struct parcel parcel = link_peek(link);
+    for (int spins = msg->quick_spins; !parcel.packet; parcel = link_peek(link)) {
         if (--spins < 0)
             return false;
         processor_relax();
     }
-    const struct packet *packet = parcel.packet;
+    struct packet *packet = parcel.packet;
     if (UNLIKELY(packet->kind != PACKET_EAGER || packet->header.context != from->context->id ||
                  packet->bytes > data->bytes ||
                  !pattern_matches(process, from->tag, packet->from, packet->header.tag)))
@@ -305,7 +300,8 @@ static ALWAYS_INLINE bool receive_from_link(const struct envelope *from, int pro
     struct peer *peer = peer_of(msg, packet->from);
     struct arrival arrival = arrival_in(packet, peer, packet->bytes);
     buffer_write(data, 0, parcel.payload, arrival.bytes);
-    link->ops->release(link);
+    link_release(link, packet);
+    peer->out.unanswered = 0;
     peer->in.packets++;
     *outcome = accept(&arrival, arrival.bytes, true);
     credit_charge(peer, arrival.flags, arrival.bytes);

@@ -65,6 +65,7 @@ void request_complete(struct request *request)
     struct msg *msg = request->msg;
     request->complete = true;
     msg->completed = true;
+    msg->epoch++;
     /* Releasing may close a context, which must not happen under the code that is matching in it.
      */
     if (UNLIKELY(request->on_complete || request->freed)) {
@@ -94,8 +95,10 @@ void request_run_callbacks(struct msg *msg)
 
 enum error request_result(struct request *request)
 {
-    if (request->kind->result)
+    if (UNLIKELY(request->kind->result))
         return request->kind->result(request);
+    if (UNLIKELY(request->outcome.error) && request->kind->explain)
+        return request->kind->explain(request);
     return request->outcome.error;
 }
 
@@ -168,7 +171,7 @@ void request_wait(struct request *request)
         msg_wait(request->msg, &(struct wait){is_complete, describe, request});
 }
 
-enum error request_finish(struct request *request, struct outcome *outcome)
+NOINLINE enum error request_finish(struct request *request, struct outcome *outcome)
 {
     request_wait(request);
     enum error error = request_result(request);

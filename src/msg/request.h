@@ -37,6 +37,9 @@ struct request_kind {
      * request's error after error_set(). */
     enum error (*result)(struct request *request);
 
+    /* For a kind with no result(): the same, but called only if the outcome is an error. */
+    enum error (*explain)(struct request *request);
+
     /* Releases `state`, once the request is both freed and complete. */
     enum error (*destroy)(struct request *request);
 };

@@ -26,6 +26,15 @@ static ALWAYS_INLINE void address(struct packet *packet, enum packet_kind kind, 
     packet->header = (struct header){context->id, context->own_rank, tag};
 }
 
+static ALWAYS_INLINE void fill(const struct route *route, struct parcel parcel,
+                               const struct buffer *data, size_t offset, size_t bytes)
+{
+    if (bytes > PACKET_INLINE_BYTES && route->claim_is_cold && !data->type)
+        line_copy_to_memory(parcel.payload, data->base + offset, bytes);
+    else
+        buffer_read(data, offset, parcel.payload, bytes);
+}
+
 static ALWAYS_INLINE void commit(struct peer *peer)
 {
     route_commit(peer->route);
@@ -87,7 +96,7 @@ static bool write_pieces(struct peer *peer, struct request *send, enum packet_ki
         bool more = send->send.next_byte + bytes < send->send.end_byte;
         parcel.packet->kind = (uint8_t)kind;
         parcel.packet->flags = more ? PACKET_MAY_WAIT : 0;
-        buffer_read(&send->data, send->send.next_byte, parcel.payload, bytes);
+        fill(peer->route, parcel, &send->data, send->send.next_byte, bytes);
         commit(peer);
         send->send.next_byte += bytes;
     }
@@ -157,7 +166,7 @@ static enum launch launch(struct peer *peer, struct request *send)
     if (!parcel.packet)
         return NO_ROOM;
     if (whole) {
-        buffer_read(&send->data, 0, parcel.payload, bytes);
+        fill(peer->route, parcel, &send->data, 0, bytes);
     } else {
         flags |= eager ? FLAG_FOLLOWS | PACKET_MAY_WAIT : 0;
         struct announcement announcement = {bytes, send->data.type ? 0 : (uintptr_t)send->data.base,
@@ -239,10 +248,11 @@ static ALWAYS_INLINE bool send_at_once(struct peer *peer, const struct envelope 
     struct parcel parcel = route_claim(peer->route, bytes);
     if (UNLIKELY(!parcel.packet))
         return false;
-    buffer_read(data, 0, parcel.payload, bytes);
+    fill(peer->route, parcel, data, 0, bytes);
     address(parcel.packet, PACKET_EAGER, 0, 0, to->context, to->tag);
     commit(peer);
     peer->out.spent_bytes += MESSAGE_COST_BYTES + bytes;
+    route_note_run(peer->route, ++peer->out.unanswered);
     return true;
 }
 

@@ -68,7 +68,7 @@ static NOINLINE void wait_slowly(struct msg *msg, const struct wait *wait)
     idleness_remove_waiter(msg, &waiter);
 }
 
-void msg_wait(struct msg *msg, const struct wait *wait)
+NOINLINE void msg_wait(struct msg *msg, const struct wait *wait)
 {
     if (wait->is_over(wait->state))
         return;

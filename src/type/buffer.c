@@ -172,12 +172,13 @@ static void copy_stream(enum direction direction, const struct buffer *buffer, s
     copy_range(direction, &array, memory, offset, stream, bytes);
 }
 
-void buffer_gather(const struct buffer *buffer, size_t offset, void *to, size_t bytes)
+NOINLINE void buffer_gather(const struct buffer *buffer, size_t offset, void *to, size_t bytes)
 {
     copy_stream(GATHER, buffer, offset, to, bytes);
 }
 
-void buffer_scatter(const struct buffer *buffer, size_t offset, const void *from, size_t bytes)
+NOINLINE void buffer_scatter(const struct buffer *buffer, size_t offset, const void *from,
+                             size_t bytes)
 {
     copy_stream(SCATTER, buffer, offset, (char *)from, bytes);
 }
@@ -188,7 +189,7 @@ void buffer_copy_part(const struct buffer *to, size_t to_offset, const struct bu
     if (bytes == 0)
         return;
     if (!to->type) {
-        buffer_gather(from, from_offset, to->base + to_offset, bytes);
+        buffer_read(from, from_offset, to->base + to_offset, bytes);
     } else if (!from->type) {
         buffer_scatter(to, to_offset, from->base + from_offset, bytes);
     } else {

@@ -2,7 +2,7 @@
 #ifndef TYPE_BUFFER_H
 #define TYPE_BUFFER_H
 
-#include "base/memory.h"
+#include "os/line_copy.h"
 
 struct datatype;
 
@@ -29,7 +29,7 @@ static ALWAYS_INLINE void buffer_read(const struct buffer *buffer, size_t offset
                                       size_t bytes)
 {
     if (LIKELY(!buffer->type))
-        memory_copy(to, buffer->base + offset, bytes);
+        line_copy(to, buffer->base + offset, bytes);
     else
         buffer_gather(buffer, offset, to, bytes);
 }
@@ -38,7 +38,7 @@ static ALWAYS_INLINE void buffer_write(const struct buffer *buffer, size_t offse
                                        size_t bytes)
 {
     if (LIKELY(!buffer->type))
-        memory_copy(buffer->base + offset, from, bytes);
+        line_copy(buffer->base + offset, from, bytes);
     else
         buffer_scatter(buffer, offset, from, bytes);
 }

@@ -11,7 +11,7 @@ void datatype_hold(struct datatype *type)
         type->references++;
 }
 
-void datatype_release(struct datatype *type)
+NOINLINE void datatype_release(struct datatype *type)
 {
     if (!type || type->permanent || --type->references > 0)
         return;
