@@ -85,9 +85,28 @@ void plan_collective(struct schedule *schedule, const struct collective *collect
         plans[collective->kind](schedule, collective);
 }
 
+/* Where every block has one size, a rank can tell from its own that nobody has any data. */
+static bool moves_nothing(const struct collective *collective)
+{
+    const struct blocks *side = collective->incoming ? collective->incoming : collective->outgoing;
+    switch (collective->kind) {
+    case COLLECTIVE_BCAST:
+    case COLLECTIVE_GATHER:
+    case COLLECTIVE_SCATTER:
+    case COLLECTIVE_ALLGATHER:
+    case COLLECTIVE_ALLTOALL:
+        return side && side->first.bytes == 0 &&
+               (!collective->outgoing || collective->outgoing->first.bytes == 0);
+    default:
+        return collective->reduction && collective->reduction->count == 0;
+    }
+}
+
 enum error collective_run(struct team *team, const struct collective *collective)
 {
     struct ticket ticket = ticket_take(team, collective->kind, collective->root);
+    if (UNLIKELY(moves_nothing(collective)) && !settings.strict)
+        return OK;
     struct schedule schedule;
     schedule_begin(&schedule, &ticket, false);
     plan_collective(&schedule, collective, FORM_BLOCKING, 0);

@@ -189,7 +189,8 @@ static ALWAYS_INLINE void step_take(struct schedule *schedule, const struct step
         }
         if (UNLIKELY(schedule->error != OK && schedule->is_relayed))
             data = buffer_of_bytes(NULL, 0);
-        struct request *request = msg_start_send(&peer, &data, SEND_STANDARD);
+        struct request *request =
+            msg_start_send(&peer, &data, schedule->is_recorded ? SEND_STANDARD : SEND_ATTENDED);
         if (request->index != REQUEST_SENT_INDEX)
             flight_add(schedule, request, 0);
     }

@@ -12,8 +12,9 @@
 #include "base/common.h"
 
 enum {
-    /* Small enough that the reader copies one piece out while the writer copies the next in. */
-    CELL_BYTES = 8 * KIB,
+    /* Small enough that the reader copies one piece out while the writer copies the next in, and
+       large enough that the first cut in two costs little. */
+    CELL_BYTES = 16 * KIB,
     CELL_STRIDE_BYTES = CELL_BYTES + 256, /* so that short payloads do not share a cache set */
     CELLS_PER_RANK = 64,
     NO_CELL = -1,
@@ -22,11 +23,11 @@ enum {
 /* A bit for each cell of one rank. Cells are numbered across the host. */
 typedef uint64_t cell_set;
 
-/* The lowest, so that the same few stay warm. The set is not empty. */
-static inline int cell_take(cell_set *set, int owner)
+/* Takes the lowest of `choice`, so that the same few stay warm. There must be one. */
+static inline int cell_take(cell_set *set, cell_set choice, int owner)
 {
-    int place = __builtin_ctzll(*set);
-    *set &= *set - 1;
+    int place = __builtin_ctzll(choice);
+    *set &= ~((cell_set)1 << place);
     return owner * CELLS_PER_RANK + place;
 }
 

@@ -11,10 +11,13 @@ enum {
     INBOX_DATA_BYTES = 64 * KIB,
     RING_PACKETS = 512,
     RING_DATA_BYTES = 256 * KIB,
+    LONG_RING_COUNT = 2, /* for a rank's first busy peers */
 
     INBOX_BYTES = INBOX_PACKETS * sizeof(struct packet) + INBOX_DATA_BYTES,
     RING_BYTES = PAGE_BYTES + RING_PACKETS * sizeof(struct packet) + RING_DATA_BYTES,
-    RANK_RINGS_BYTES = INBOX_BYTES + HOST_RING_COUNT * RING_BYTES,
+    LONG_RING_EXTRA_BYTES = HOST_LONG_RING_BYTES - RING_DATA_BYTES,
+    RANK_RINGS_BYTES =
+        INBOX_BYTES + HOST_RING_COUNT * RING_BYTES + LONG_RING_COUNT * LONG_RING_EXTRA_BYTES,
 };
 
 static const char key[] = "host";
@@ -124,9 +127,10 @@ struct ring host_inbox(const struct host *host, int host_rank)
 struct ring host_ring(const struct host *host, int host_rank, int index)
 {
     char *memory = host->rings + (size_t)host_rank * RANK_RINGS_BYTES + INBOX_BYTES +
-                   (size_t)index * RING_BYTES;
+                   (size_t)index * RING_BYTES +
+                   (size_t)MIN(index, LONG_RING_COUNT) * LONG_RING_EXTRA_BYTES;
     return ring_at((struct ring_control *)memory, memory + PAGE_BYTES, RING_PACKETS,
-                   RING_DATA_BYTES);
+                   index < LONG_RING_COUNT ? HOST_LONG_RING_BYTES : RING_DATA_BYTES);
 }
 
 bool host_is_crowded(const struct host *host, bool *settled)

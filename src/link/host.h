@@ -12,6 +12,8 @@
 enum {
     HOST_RANK_LIMIT = 4096,
     HOST_RING_COUNT = 12, /* private rings that a rank reads, and that it writes */
+    /* So long that a line leaves the reader's own cache before it is written again. */
+    HOST_LONG_RING_BYTES = MIB,
     HOST_BOARD_BYTES = 8192,
     HOST_VERSION = 1,
 };

@@ -3,16 +3,21 @@
 #include "base/list.h"
 #include "base/memory.h"
 #include "job/job.h"
+#include "os/clock.h"
 #include "os/cross_memory.h"
 #include "os/line_copy.h"
 #include "os/settings.h"
 
 enum {
-    COLD_MINIMUM_BYTES = 4 * KIB, /* for less, the wait for main memory outweighs its speed */
-    PUT_MINIMUM_BYTES = 512 * KIB,
+    COLD_MINIMUM_BYTES = KIB,    /* for less, the wait for main memory outweighs its speed */
+    PUT_MINIMUM_BYTES = 2 * MIB, /* what two ranks' cells hold */
     GET_MINIMUM_BYTES = 16 * KIB,
     PACKETS_BEFORE_RING = 32,
     NO_RING = -1,
+
+    /* Zen 4 fetches a line from its own chiplet in 30 ns, and from another in 120. */
+    FAR_NS = 80,
+    PIECES_PER_SOUNDING = 8,
 };
 
 struct shm_route {
@@ -25,6 +30,8 @@ struct shm_route {
     uint32_t packets_at_sweep; /* the ring's position at the last shm_leave_quiet_rings() */
     cell_set borrowed;         /* of the peer's cells */
     bool used_borrowed;        /* since the last shm_return_cells() */
+    unsigned cold_pieces;
+    uint8_t far_soundings; /* a bit for each of the latest */
     struct list with_ring, blocked, lender;
     enum { COPY_UNTRIED, COPY_ALLOWED, COPY_REFUSED } cross_memory;
 };
@@ -51,7 +58,7 @@ struct shm {
     struct list lenders;
     int rings_written;
     cell_set own_cells;
-    bool writes_cold;
+    bool crowded, writes_cold;
     struct shm_route **routes; /* by rank on the host */
 };
 
@@ -70,13 +77,14 @@ static struct route *shm_connect(struct link *link, int process)
     struct shm *shm = shm_of(link);
     struct shm_route *to = memory_zeroed(1, sizeof *to);
     bool self = process == job.rank;
+    bool puts = settings.cross_memory && !self && !line_copy_gains_from_memory();
     to->route = (struct route){
         .link = link,
         .process = process,
         .payload_limit_bytes = CELL_BYTES,
         .eager_limit_bytes =
             self ? settings.self_eager_limit_bytes : settings.shm_eager_limit_bytes,
-        .put_minimum_bytes = settings.cross_memory && !self ? PUT_MINIMUM_BYTES : SIZE_MAX,
+        .put_minimum_bytes = puts ? PUT_MINIMUM_BYTES : SIZE_MAX,
         .get_minimum_bytes = self                    ? 0
                              : settings.cross_memory ? GET_MINIMUM_BYTES
                                                      : SIZE_MAX,
@@ -154,11 +162,18 @@ void shm_leave_quiet_rings(struct link *link)
     }
 }
 
-/* A rank's own cells go only to the few peers whose rings it has, which bounds how much of the
- * host's memory any rank touches. */
-static bool has_cell_for(const struct shm *shm, const struct shm_route *to)
+static bool has_long_ring(const struct shm_route *to)
 {
-    return to->borrowed || (shm->own_cells && to->route.ring);
+    return to->route.ring && to->ring.ring.data_bytes == HOST_LONG_RING_BYTES;
+}
+
+/* A peer is lent as much as its ring holds, which bounds the memory that it comes to touch. */
+static cell_set cells_to_lend(const struct shm *shm, const struct shm_route *to)
+{
+    if (!to->route.ring || shm->crowded)
+        return 0;
+    cell_set quarter = (cell_set)UINT16_MAX << to->host_rank % 4 * 16;
+    return has_long_ring(to) ? shm->own_cells : shm->own_cells & quarter;
 }
 
 static struct parcel put_in_cell(struct shm *shm, struct shm_route *to, struct packet *packet,
@@ -166,8 +181,8 @@ static struct parcel put_in_cell(struct shm *shm, struct shm_route *to, struct p
 {
     to->used_borrowed = true;
     packet->bytes = (uint16_t)bytes;
-    int cell = to->borrowed ? cell_take(&to->borrowed, to->host_rank)
-                            : cell_take(&shm->own_cells, job.host_rank);
+    int cell = to->borrowed ? cell_take(&to->borrowed, to->borrowed, to->host_rank)
+                            : cell_take(&shm->own_cells, cells_to_lend(shm, to), job.host_rank);
     packet->cell = cell;
     return (struct parcel){packet, host_cell(shm->host, cell)};
 }
@@ -175,6 +190,7 @@ static struct parcel put_in_cell(struct shm *shm, struct shm_route *to, struct p
 void shm_return_cells(struct link *link, bool crowded)
 {
     struct shm *shm = shm_of(link);
+    shm->crowded = crowded;
     shm->writes_cold = !crowded && line_copy_gains_from_memory();
     LIST_FOR_EACH_SAFE (at, &shm->lenders) {
         struct shm_route *lender = CONTAINER_OF(at, struct shm_route, lender);
@@ -190,6 +206,29 @@ void shm_return_cells(struct link *link, bool crowded)
         shm->own_cells |= atomic_exchange(&shm->station->cells_returned, 0);
 }
 
+/* Whether the peer shares a cache with this rank is measured, because ranks may move, and a virtual
+ * machine is not told. The reader's counter serves, if it has changed. */
+static void sound_distance(struct shm_route *to)
+{
+    int64_t before_ns = clock_now_ns(), start_ns = clock_now_ns();
+    /* The index is 0. It keeps the load from starting before the clock has been read. */
+    struct ring_position consumed = atomic_load(&to->ring.ring.control[start_ns >> 63].consumed);
+    int64_t taken_ns = clock_now_ns() - start_ns - (start_ns - before_ns);
+    if (consumed.packets != to->ring.consumed.packets)
+        to->far_soundings = (uint8_t)(to->far_soundings << 1 | (taken_ns > FAR_NS));
+    to->ring.consumed = consumed;
+}
+
+/* Main memory is faster than another chiplet's cache, and for long pieces, than a short ring. */
+static bool goes_through_memory(const struct shm *shm, struct shm_route *to, size_t bytes)
+{
+    if (!shm->writes_cold || to->route.process == job.rank || bytes < COLD_MINIMUM_BYTES)
+        return false;
+    if (to->route.ring && to->cold_pieces++ % PIECES_PER_SOUNDING == 0)
+        sound_distance(to);
+    return __builtin_popcount(to->far_soundings) >= 2 || (!has_long_ring(to) && bytes >= 4 * KIB);
+}
+
 static struct parcel shm_claim(struct route *route, size_t bytes)
 {
     struct shm *shm = shm_of(route->link);
@@ -198,12 +237,11 @@ static struct parcel shm_claim(struct route *route, size_t bytes)
         to->inbox_packets = 0;
         try_for_ring(shm, to);
     }
-    bool in_cell = bytes > PACKET_INLINE_BYTES && has_cell_for(shm, to);
+    bool in_cell = bytes > PACKET_INLINE_BYTES && (to->borrowed || cells_to_lend(shm, to));
     size_t ring_bytes = in_cell ? 0 : bytes;
     struct parcel parcel = route->ring ? ring_claim(route->ring, ring_bytes)
                                        : ring_claim_shared(&to->inbox, ring_bytes);
-    route->claim_is_cold =
-        ring_bytes >= COLD_MINIMUM_BYTES && shm->writes_cold && route->process != job.rank;
+    route->claim_is_cold = parcel.packet && goes_through_memory(shm, to, ring_bytes);
     if (!parcel.packet && list_is_empty(&to->blocked))
         list_append(&shm->blocked, &to->blocked);
     return parcel.packet && in_cell ? put_in_cell(shm, to, parcel.packet, bytes) : parcel;

@@ -61,6 +61,7 @@ struct envelope {
 enum send_mode {
     SEND_STANDARD,
     SEND_SYNCHRONOUS,
+    SEND_ATTENDED, /* standard, and the caller stays in MPI until it is over */
     SEND_BUFFERED, /* standard, but the program asked for buffering: strict mode allows it */
 };
 

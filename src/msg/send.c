@@ -234,7 +234,7 @@ static ALWAYS_INLINE struct peer *count_send(const struct envelope *to, const st
 
 static ALWAYS_INLINE bool is_synchronous(const struct envelope *to, enum send_mode mode)
 {
-    return mode == SEND_SYNCHRONOUS || (mode == SEND_STANDARD && to->context->synchronous);
+    return mode == SEND_SYNCHRONOUS || (mode != SEND_BUFFERED && to->context->synchronous);
 }
 
 /* The usual case: one packet, with no request. */
@@ -295,12 +295,13 @@ struct request *msg_start_send(const struct envelope *to, const struct buffer *d
         return request_pool_at(msg, REQUEST_SENT_INDEX);
     msg_count_call(msg);
     struct peer *peer = count_send(to, data);
+    unsigned flags = mode == SEND_ATTENDED ? FLAG_BLOCKING : 0;
     if (UNLIKELY(is_synchronous(to, mode)))
-        return enqueue(peer, to, data, FLAG_SYNCHRONOUS);
+        return enqueue(peer, to, data, flags | FLAG_SYNCHRONOUS);
     if (UNLIKELY(peer->route->packs))
-        return enqueue(peer, to, data, PACKET_MAY_WAIT);
+        return enqueue(peer, to, data, flags | PACKET_MAY_WAIT);
     if (UNLIKELY(!send_at_once(peer, to, data)))
-        return enqueue(peer, to, data, 0);
+        return enqueue(peer, to, data, flags);
     return request_pool_at(msg, REQUEST_SENT_INDEX);
 }
 

@@ -21,7 +21,7 @@ const struct setting setting_table[SETTING_COUNT] = {
     {"WEIR_SELF_EAGER_LIMIT", "self-eager-limit", SETTING_SIZE, FIELD(self_eager_limit_bytes),
      "SIZE", "8KiB", .help = "largest message that a rank sends to itself unasked"},
     {"WEIR_SHM_EAGER_LIMIT", "shm-eager-limit", SETTING_SIZE, FIELD(shm_eager_limit_bytes), "SIZE",
-     "64KiB", .help = "largest message sent unasked within a host"},
+     "256KiB", .help = "largest message sent unasked within a host"},
     {"WEIR_FABRIC_EAGER_LIMIT", "fabric-eager-limit", SETTING_SIZE, FIELD(fabric_eager_limit_bytes),
      "SIZE", "128KiB", .help = "largest message sent unasked between hosts"},
     {"WEIR_SPILL_FOLDER", "spill-folder", SETTING_TEXT, FIELD(spill_folder), "FOLDER", NULL,
