@@ -4,9 +4,12 @@
 
 enum { LEAST_CAPACITY = 8 };
 
+/* Neighbouring keys, such as tags in a row, share a cache line. */
 static size_t home_of(const struct map *map, uint64_t key)
 {
-    return hash_mix(key) & (map->capacity - 1);
+    enum { RUN = CACHE_LINE_BYTES / sizeof(struct map_entry) };
+    uint64_t hash = hash_mix(key / RUN);
+    return (hash * RUN + (key + (hash >> 40)) % RUN) & (map->capacity - 1);
 }
 
 /* The key's entry, or the vacant one where it would go. */
@@ -21,7 +24,8 @@ static struct map_entry *entry_for(const struct map *map, uint64_t key)
 static void resize(struct map *map, size_t capacity)
 {
     struct map old = *map;
-    map->entries = memory_zeroed(capacity, sizeof *map->entries);
+    size_t bytes = capacity * sizeof *map->entries;
+    map->entries = memset(memory_resident(bytes), 0, bytes);
     map->capacity = capacity;
     for (size_t at = 0; at < old.capacity; at++)
         if (old.entries[at].value)
@@ -34,10 +38,18 @@ void *map_get(const struct map *map, uint64_t key)
     return map->count ? entry_for(map, key)->value : NULL;
 }
 
+void map_reserve(struct map *map, size_t count)
+{
+    size_t capacity = MAX(map->capacity, LEAST_CAPACITY);
+    while (4 * (map->count + count) > 3 * capacity)
+        capacity *= 2;
+    if (capacity != map->capacity)
+        resize(map, capacity);
+}
+
 void map_set(struct map *map, uint64_t key, void *value)
 {
-    if (4 * map->count >= 3 * map->capacity)
-        resize(map, MAX(2 * map->capacity, LEAST_CAPACITY));
+    map_reserve(map, 1);
     struct map_entry *entry = entry_for(map, key);
     map->count += !entry->value;
     *entry = (struct map_entry){key, value};
@@ -56,8 +68,8 @@ void map_remove(struct map *map, uint64_t key)
         }
     }
     map->entries[hole].value = NULL;
-    if (8 * --map->count < map->capacity && map->capacity > LEAST_CAPACITY)
-        resize(map, map->capacity / 2);
+    if (16 * --map->count < map->capacity && map->capacity >= 4 * LEAST_CAPACITY)
+        resize(map, map->capacity / 4);
 }
 
 void map_destroy(struct map *map)

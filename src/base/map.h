@@ -1,11 +1,9 @@
 /* A hash map from 64-bit keys to pointers. It shrinks as it empties, so its memory follows its
- * contents: at most MAP_ENTRY_COST_BYTES for each entry at its fullest. */
+ * contents: at most 43 bytes for each entry at its fullest. */
 #ifndef BASE_MAP_H
 #define BASE_MAP_H
 
 #include "base/common.h"
-
-enum { MAP_ENTRY_COST_BYTES = 43 };
 
 struct map_entry {
     uint64_t key;
@@ -26,6 +24,9 @@ void map_set(struct map *map, uint64_t key, void *value);
 
 /* The key must be there. */
 void map_remove(struct map *map, uint64_t key);
+
+/* Makes room for `count` more keys in one step. */
+void map_reserve(struct map *map, size_t count);
 
 void map_destroy(struct map *map);
 

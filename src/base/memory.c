@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 
+#include <sys/mman.h>
+
 static void *checked(void *memory, size_t count, size_t item_bytes)
 {
     if (!memory)
@@ -36,4 +38,14 @@ void *memory_duplicate(const void *from, size_t bytes)
 char *string_duplicate(const char *from)
 {
     return memory_duplicate(from, strlen(from) + 1);
+}
+
+void *memory_resident(size_t bytes)
+{
+    enum { PAGE_BYTES = 4096, WORTH_A_CALL_BYTES = 8 * PAGE_BYTES };
+    char *memory = memory_allocate(bytes);
+    size_t skipped = -(uintptr_t)memory % PAGE_BYTES;
+    if (bytes >= WORTH_A_CALL_BYTES)
+        madvise(memory + skipped, bytes - skipped, MADV_POPULATE_WRITE); /* only a hint */
+    return memory;
 }

@@ -8,6 +8,7 @@ enum {
     LEAST_RESERVE_BYTES = 2 * MESSAGE_COST_BYTES,
     GREATEST_RESERVE_BYTES = 128 * KIB,
     FIRST_ENVELOPE_BATCH = 16,
+    SHORT_MESSAGE_COST_BYTES = MESSAGE_COST_BYTES + MESSAGE_COST_BYTES / 4,
 };
 
 void credit_init(struct msg *msg)
@@ -143,6 +144,15 @@ bool credit_allow_envelopes(struct peer *peer)
     struct msg *msg = peer->msg;
     uint64_t greatest = MAX((uint64_t)msg->credit.pool_bytes / 64 / MESSAGE_COST_BYTES, 1);
     uint64_t batch = MIN(MAX(2 * peer->in.envelope_batch, FIRST_ENVELOPE_BATCH), greatest);
+
+    /* A short message takes little more room than its envelope, and a round trip to fetch later. */
+    int64_t whole_bytes = (int64_t)batch * peer->in.starved_for_bytes;
+    if (peer->in.starved_for_bytes <= SHORT_MESSAGE_COST_BYTES && peer->in.absent_count == 0 &&
+        credit_memory_has_room(peer, (size_t)whole_bytes)) {
+        credit_grant(peer, whole_bytes);
+        peer->in.envelope_batch = batch;
+        return true;
+    }
     while (!credit_memory_has_room(peer, batch * MESSAGE_COST_BYTES) &&
            !spill_has_room(&msg->spill, batch * MESSAGE_COST_BYTES)) {
         /* With no disk, the last of the pool may still hold the envelope that is wanted. */

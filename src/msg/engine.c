@@ -6,6 +6,7 @@
 #include "msg/idleness.h"
 #include "msg/inflow.h"
 #include "msg/inquiry.h"
+#include "msg/message.h"
 #include "msg/request_pool.h"
 
 struct msg *msg_create(struct platform *platform, const struct settings *chosen)
@@ -23,6 +24,7 @@ struct msg *msg_create(struct platform *platform, const struct settings *chosen)
         list_init(lists[i]);
     spill_init(&msg->spill, platform->disk, platform->spill_block_bytes, chosen->budget_bytes / 16,
                chosen->spill_limit_bytes);
+    slab_init(&msg->messages, sizeof(struct message));
     credit_init(msg);
     request_pool_init(msg);
     msg->idleness = idleness_create();
@@ -66,6 +68,7 @@ void msg_destroy(struct msg *msg)
     map_destroy(&msg->contexts);
     free(msg->idleness);
     request_pool_destroy(msg);
+    slab_destroy(&msg->messages);
     spill_destroy(&msg->spill);
     free(msg->peers);
     free(msg);

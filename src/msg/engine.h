@@ -3,6 +3,7 @@
 #define MSG_ENGINE_H
 
 #include "base/map.h"
+#include "base/slab.h"
 #include "msg/msg.h"
 #include "msg/platform.h"
 #include "msg/protocol.h"
@@ -141,6 +142,7 @@ struct msg {
     bool completed;        /* a request did, during this progress call */
     bool in_progress;
 
+    struct slab messages; /* those whose payload is short or elsewhere */
     struct credit_pool credit;
     struct list relieved; /* peers that have had relief lately */
     bool relief_failed;

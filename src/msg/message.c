@@ -7,7 +7,10 @@
 
 static struct message *create(const struct arrival *arrival, size_t bytes, enum payload_place place)
 {
-    struct message *message = memory_allocate(MAX(bytes, sizeof *message));
+    bool in_slab = bytes <= sizeof(struct message);
+    struct message *message =
+        in_slab ? slab_take(&arrival->peer->msg->messages) : memory_allocate(bytes);
+    message->in_slab = in_slab;
     message->lane = NULL;
     message->is = *arrival;
     message->inflow = NULL;
@@ -76,7 +79,10 @@ void message_destroy(struct message *message)
         message_unlist_absent(message);
     }
     peer->in.read_ahead_count -= message->read_ahead;
-    free(message);
+    if (LIKELY(message->in_slab))
+        slab_give_back(&peer->msg->messages, message);
+    else
+        free(message);
     credit_release(peer, cost_bytes);
 }
 

@@ -34,7 +34,7 @@ struct message {
     uint8_t place;
     bool indexed[2];
     bool stands_in; /* for a log entry, whose payload is coming or is in memory */
-    bool retracting, read_ahead;
+    bool retracting, read_ahead, in_slab;
     union {
         char *memory;
         spill_address blob;

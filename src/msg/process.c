@@ -48,15 +48,15 @@ static int64_t processor_time_ns(struct platform *self)
 
 static void give_way(struct platform *self, bool yield)
 {
-    (void)self;
-    bool lock_wanted = lock_is_wanted();
-    if (!yield && !lock_wanted) {
+    if (!yield && !lock_is_wanted()) {
         processor_relax();
-        return;
+    } else if (!self->threaded) {
+        sched_yield();
+    } else {
+        int depth = lock_suspend();
+        sched_yield();
+        lock_resume(depth);
     }
-    int depth = lock_suspend();
-    sched_yield();
-    lock_resume(depth);
 }
 
 static uint32_t arm(struct platform *self)

@@ -12,12 +12,10 @@ void request_pool_grow(struct msg *msg)
     size_t chunk_count = pool->count >> REQUEST_CHUNK_SHIFT;
     if ((chunk_count & (chunk_count - 1)) == 0)
         pool->chunks = memory_resize(pool->chunks, 2 * chunk_count, sizeof(struct request *));
-    struct request *chunk = memory_zeroed(REQUEST_CHUNK_COUNT, sizeof *chunk);
+    struct request *chunk = memory_resident(REQUEST_CHUNK_COUNT * sizeof *chunk);
     pool->chunks[chunk_count] = chunk;
     for (uint32_t i = REQUEST_CHUNK_COUNT; i-- > 0;) {
-        chunk[i].msg = msg;
-        chunk[i].index = pool->count + i;
-        chunk[i].state = pool->vacant;
+        chunk[i] = (struct request){.index = pool->count + i, .state = pool->vacant, .msg = msg};
         pool->vacant = &chunk[i];
     }
     pool->count += REQUEST_CHUNK_COUNT;

@@ -105,6 +105,11 @@ static NOINLINE struct message *find_in_index(struct context *context, int proce
     /* The messages not yet indexed are always the newest. */
     int index = process == RANK_ANY ? BY_TAG : BY_SOURCE_AND_TAG;
     struct list *head = &context->unexpected, *at = head;
+    if (context->unexpected_index.count == 0) {
+        at = head->next;
+        uint64_t most_in_memory = (uint64_t)context->msg->credit.held_bytes / MESSAGE_COST_BYTES;
+        map_reserve(&context->unexpected_index, MIN(context->unexpected_count, most_in_memory));
+    }
     while (at->previous != head && !in_context(at->previous)->indexed[index])
         at = at->previous;
     for (; at != head; at = at->next) {

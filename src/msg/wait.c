@@ -9,7 +9,7 @@
 #define AWAKE_NS (10 * MILLISECOND_NS)
 
 /* On a crowded host, the rank that is waited for probably needs this very processor. */
-enum { CROWDED_YIELDS = 32 };
+enum { QUICK_YIELDS = 8, CROWDED_YIELDS = 32 };
 
 /* See link/doorbell.h. */
 #define LINGER_NS (3 * MICROSECOND_NS)
@@ -68,21 +68,42 @@ static NOINLINE void wait_slowly(struct msg *msg, const struct wait *wait)
     idleness_remove_waiter(msg, &waiter);
 }
 
+static ALWAYS_INLINE bool spin_quickly(struct msg *msg, const struct wait *wait)
+{
+    for (int spins = msg->quick_spins; spins >= 0; spins--) {
+        bool moved = msg_progress(msg);
+        if (wait->is_over(wait->state))
+            return true;
+        if (!moved)
+            processor_relax();
+    }
+    return false;
+}
+
+/* Each turn on a shared processor starts with cold caches, so it touches as little as it can. */
+static NOINLINE bool yield_quickly(struct msg *msg, const struct wait *wait)
+{
+    for (int yields = 0; yields < QUICK_YIELDS; yields++) {
+        bool moved = msg_progress(msg);
+        if (wait->is_over(wait->state))
+            return true;
+        if (!moved)
+            msg->platform->give_way(msg->platform, true);
+        if (wait->is_over(wait->state))
+            return true;
+    }
+    return false;
+}
+
 NOINLINE void msg_wait(struct msg *msg, const struct wait *wait)
 {
     if (wait->is_over(wait->state))
         return;
-    for (int spins = msg->quick_spins; spins >= 0;) {
-        bool moved = msg_progress(msg);
-        if (wait->is_over(wait->state)) {
-            msg->epoch++;
-            return;
-        }
-        if (!moved)
-            processor_relax();
-        spins--;
-    }
-    wait_slowly(msg, wait);
+    bool yields = msg->platform->crowded && !msg->platform->threaded;
+    if (yields ? yield_quickly(msg, wait) : spin_quickly(msg, wait))
+        msg->epoch++;
+    else
+        wait_slowly(msg, wait);
 }
 
 bool msg_poll(struct msg *msg, const struct wait *wait)
