@@ -42,8 +42,8 @@ static size_t perform(struct call *call, struct file *file, const struct argumen
                      .type = type,
                      .data = arg_typed_buffer(call, given->buf, given->count, type)},
     };
-    if (call_ok(call))
-        call->error = file_access(file, &access, request);
+    if (file)
+        call->error = file_access(file, call->error, &access, request);
     return access.transfer.data_done;
 }
 

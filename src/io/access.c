@@ -62,18 +62,29 @@ static size_t claim_in_order(struct file *file, size_t bytes)
     return (size_t)start + before;
 }
 
+static bool is_ordered(const struct access *access)
+{
+    return access->is_collective && access->placement == AT_SHARED_POINTER;
+}
+
+static bool is_merged(const struct file *file, const struct access *access)
+{
+    return access->is_collective && !is_ordered(access) && merge_is_possible(file);
+}
+
+static enum error check(const struct file *file, struct access *access)
+{
+    enum error error = file_check_direction(file, access->transfer.direction);
+    if (!error && access->placement != AT_SHARED_POINTER)
+        error = file_check_seekable(file);
+    return error ? error : measure(&file->view, &access->transfer);
+}
+
 /* Finds where in the view the access goes, and moves the shared pointer if that is what it uses. */
 static enum error place(struct file *file, struct access *access)
 {
     struct transfer *transfer = &access->transfer;
-    enum error error = file_check_direction(file, transfer->direction);
-    if (!error && access->placement != AT_SHARED_POINTER)
-        error = file_check_seekable(file);
-    if (!error)
-        error = measure(&file->view, transfer);
-    if (error)
-        return error;
-
+    enum error error = OK;
     if (access->placement == AT_OFFSET)
         error = offset_in_bytes(&file->view, 0, access->offset, &transfer->offset);
     else if (access->placement == AT_POINTER)
@@ -108,17 +119,39 @@ static struct request *completed_request(const struct file *file, size_t bytes)
     return request;
 }
 
-enum error file_access(struct file *file, struct access *access, struct request **request)
+/* A rank whose access is wrong takes part with no data, or the others would wait for it forever. */
+static enum error abstain(struct file *file, const struct access *access, enum error error,
+                          bool blocks)
+{
+    char *sentence = string_duplicate(error_text());
+    if (is_ordered(access)) {
+        claim_in_order(file, 0);
+    } else if (is_merged(file, access)) {
+        struct transfer nothing = {.direction = access->transfer.direction};
+        request_free(merge_start(file, &nothing));
+        if (blocks)
+            merges_finish(file);
+    }
+    error_set(error, "%s", sentence);
+    free(sentence);
+    return error;
+}
+
+enum error file_access(struct file *file, enum error error, struct access *access,
+                       struct request **request)
 {
     struct transfer *transfer = &access->transfer;
-    enum error error = place(file, access);
+    if (!error)
+        error = check(file, access);
     if (error)
-        return error;
+        return abstain(file, access, error, !request);
+    error = place(file, access);
+    if (error) /* placing an ordered access was all that the others needed */
+        return is_ordered(access) ? error : abstain(file, access, error, !request);
     if (access->placement == AT_POINTER)
         file->pointer += transfer->bytes;
 
-    bool merges =
-        access->is_collective && access->placement != AT_SHARED_POINTER && merge_is_possible(file);
+    bool merges = is_merged(file, access);
     if (merges && request) {
         *request = merge_start(file, transfer);
     } else if (merges) {

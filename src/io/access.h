@@ -18,8 +18,10 @@ struct access {
 };
 
 /* Blocks if `request` is NULL, and then sets `transfer.data_done`. Otherwise only a collective
- * access goes on in the background: any other is over, and its request complete, on return. */
-enum error file_access(struct file *file, struct access *access, struct request **request);
+ * access goes on in the background: any other is over, and its request complete, on return.
+ * `error` is this rank's verdict on the arguments. It fails this rank alone. */
+enum error file_access(struct file *file, enum error error, struct access *access,
+                       struct request **request);
 
 enum seek_origin { SEEK_FROM_START, SEEK_FROM_POINTER, SEEK_FROM_END };
 

@@ -105,6 +105,32 @@ static void wrong_calls_leave_the_file_usable(void)
     OK(MPI_File_close(&file));
 }
 
+static void one_ranks_wrong_access_holds_up_no_other(void)
+{
+    int data[] = {test_rank + 1, test_rank + 1}, got[2] = {0}, last = test_size - 1;
+    bool is_wrong = test_rank == last;
+    MPI_File file = open_returning_errors(SCRATCH_MODE);
+    int code = MPI_File_write_ordered(file, data, is_wrong ? -1 : 1, MPI_INT, MPI_STATUS_IGNORE);
+    CHECK_CLASS(code, is_wrong ? MPI_ERR_COUNT : MPI_SUCCESS);
+    MPI_Offset shared;
+    OK(MPI_File_get_position_shared(file, &shared));
+    CHECK_EQUAL(shared, last * sizeof(int));
+
+    scratch_interleave(file);
+    code = MPI_File_write_at_all(file, is_wrong ? -7 : 0, data, 2, MPI_INT, MPI_STATUS_IGNORE);
+    CHECK_CLASS(code, is_wrong ? MPI_ERR_ARG : MPI_SUCCESS);
+    if (is_wrong)
+        CHECK_ERROR_SAYS(code, "offset is -7");
+    OK(MPI_File_sync(file));
+
+    MPI_Request request;
+    code = MPI_File_iread_all(file, got, 2, is_wrong ? MPI_DATATYPE_NULL : MPI_INT, &request);
+    CHECK_CLASS(code, is_wrong ? MPI_ERR_TYPE : MPI_SUCCESS);
+    OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
+    CHECK_EQUAL(got[1], is_wrong ? 0 : test_rank + 1);
+    OK(MPI_File_close(&file));
+}
+
 /* The limit on a file's size cuts one write short and fails the next, just as a full disk does. */
 static void a_short_write_is_an_error_that_says_how_far_it_got(void)
 {
@@ -162,6 +188,7 @@ int main(int argc, char **argv)
     RUN(opening_fails_in_every_rank_with_the_cause);
     RUN(hints_apply_and_deletion_survives_a_change_of_folder);
     RUN(wrong_calls_leave_the_file_usable);
+    RUN(one_ranks_wrong_access_holds_up_no_other);
     RUN(a_short_write_is_an_error_that_says_how_far_it_got);
     RUN(a_full_disk_reaches_the_handler_of_every_rank);
     return scratch_finish();
