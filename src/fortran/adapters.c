@@ -42,6 +42,18 @@ void fortran_F_sync_reg(void *buf)
     (void)buf; /* being a call that the compiler cannot see into is its whole job */
 }
 
+/* Fortran 2018, 18.5.3, fixes these first members of a C descriptor. */
+struct descriptor {
+    void *base;
+    size_t element_bytes;
+};
+
+EXPORTED void mpi_sizeof_described(const struct descriptor *x, int *size, int *ierror)
+{
+    *size = (int)x->element_bytes;
+    *ierror = MPI_SUCCESS;
+}
+
 int fortran_Buffer_detach(void *buffer_addr, int *size)
 {
     return MPI_Buffer_detach(&buffer_addr, size);

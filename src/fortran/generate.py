@@ -17,14 +17,12 @@ LOGICALS = {"flag", "periods", "reorder", "remain_dims", "commute", "high", "wei
 WEIGHTS = {"weights", "sourceweights", "destweights"}
 KINDS = {"MPI_Aint": "ADDRESS", "MPI_Count": "COUNT", "MPI_Offset": "OFFSET"}
 
-# The types that MPI_SIZEOF takes, with their kinds. An element of a complex kind is two reals.
-SIZED_TYPES = {
-    "integer": (1, 2, 4, 8),
-    "logical": (1, 2, 4, 8),
-    "real": (4, 8),
-    "complex": (4, 8),
-    "character": (1,),
-}
+# BIND(C) makes the compiler describe x, whatever its type and rank, to adapters.c.
+SIZEOF = """SUBROUTINE MPI_Sizeof(x, size, ierror) BIND(C, NAME="mpi_sizeof_described")
+USE, INTRINSIC :: ISO_C_BINDING, ONLY: C_INT
+TYPE(*), DIMENSION(..) :: x
+INTEGER(C_INT) :: size, ierror
+END SUBROUTINE"""
 
 
 def fortran_type(c_type: str) -> str:
@@ -202,41 +200,21 @@ def declarations(header: str, functions: list[Function]) -> Iterator[str]:
             yield f"{fortran_type(function.result)} {names}"
 
 
-def sizeof_forms() -> Iterator[tuple[str, str]]:
-    """The interface and the C function of each form of the generic MPI_SIZEOF."""
-    for type_name, kinds in SIZED_TYPES.items():
-        for kind in kinds:
-            name = f"mpi_sizeof_{type_name}{kind}"
-            length = "LEN=*, " if type_name == "character" else ""
-            size = kind * 2 if type_name == "complex" else kind
-            interface = (
-                f"SUBROUTINE {name}(x, size, ierror)\n"
-                f"{type_name}({length}KIND={kind}), DIMENSION(..) :: x\n"
-                "INTEGER :: size, ierror\nEND SUBROUTINE"
-            )
-            binding = (
-                f"EXPORTED void {name}_(void *x, MPI_Fint *size, MPI_Fint *ierror)\n"
-                f"{{\n    (void)x;\n    *size = {size};\n    *ierror = MPI_SUCCESS;\n}}\n"
-            )
-            yield interface, binding
-
-
 def main() -> None:
     header_path, adapters_path, include, module, bindings = map(Path, sys.argv[1:])
     header = header_path.read_text()
     functions = read_functions(header, adapters_path.read_text())
-    sizeof_interfaces, sizeof_bindings = zip(*sizeof_forms())
 
     shared = "".join(f"      {line}\n" for line in declarations(header, functions))
     include.write_text(f"! Weir's MPI constants, for fixed-form and free-form Fortran.\n{shared}")
 
     interfaces = [f.interface(p) for f in functions if f.is_subroutine for p in ("MPI", "PMPI")]
-    lines = ["MODULE mpi", "IMPLICIT NONE", shared, "INTERFACE", *interfaces, "END INTERFACE"]
-    lines += ["INTERFACE MPI_SIZEOF", *sizeof_interfaces, "END INTERFACE", "END MODULE\n"]
+    lines = ["MODULE mpi", "IMPLICIT NONE", shared]
+    lines += ["INTERFACE", *interfaces, SIZEOF, "END INTERFACE", "END MODULE\n"]
     module.write_text("\n".join(lines))
 
     includes = '#include "fortran/adapters.h"\n#include "fortran/arguments.h"\n'
-    bindings.write_text("\n".join([includes, *(f.binding() for f in functions), *sizeof_bindings]))
+    bindings.write_text("\n".join([includes, *(f.binding() for f in functions)]))
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ static struct window *window_allocate(struct comm *comm, const struct window_pla
 
     for (size_t i = 0; i < COUNT_OF(promises); i++)
         info_set(window->hints, promises[i].key, promises[i].initial);
-    info_set(window->hints, "mpi_memory_alloc_kinds", "mpi,system");
+    info_set(window->hints, "mpi_memory_alloc_kinds", MEMORY_KINDS);
     window_set_hints(window, plan->hints);
     return window;
 }

@@ -115,6 +115,10 @@ contains
 #ifdef WITH_MODULE
       call MPI_Sizeof((1d0, 1d0), size, ierror)
       call check(size == 16, 'MPI_SIZEOF')
+      call MPI_Sizeof([1.0_16, 2.0_16], size, ierror)
+      call check(size == 16, 'MPI_SIZEOF of quadruple precision')
+      call MPI_Sizeof(reshape([1_2, 2_2], [1, 2]), size, ierror)
+      call check(size == 2, 'MPI_SIZEOF of a matrix')
 #endif
    end subroutine
 
