@@ -73,7 +73,7 @@ static void take(struct window *window, struct target *target, enum lock_mode mo
     target->hold = HOLD_TAKEN;
 }
 
-/* The operations must be complete: at the target if this rank uses its control, else locally. */
+/* If this rank uses the target's control, its operations must be complete there. */
 static void give_up(struct window *window, struct target *target)
 {
     if (target->hold == HOLD_TAKEN && target->control)
@@ -114,10 +114,8 @@ enum error passive_unlock(struct window *window, struct target *target)
     target->is_open = false;
     if (target->hold == HOLD_TAKEN && !target->control) {
         /* The command that unlocks also flushes, which saves a round trip. */
-        enum error earlier = remote_flush_local(window, target);
         give_up(window, target);
         error = remote_flush_local(window, target);
-        error = error ? error : earlier;
     } else {
         if (target->hold == HOLD_ASSUMED || !remote_is_idle(window))
             error = passive_flush(window, target);

@@ -184,6 +184,8 @@ static struct reply *expect_reply(struct window *window, struct target *target,
     bool is_staged = !result || (result->type && !is_bulk);
     size_t bytes = result ? command->bytes : 1;
     command->reply_tag = fresh_reply_tag(window);
+    if (is_bulk || command->kind == COMMAND_BULK_PUT)
+        target->bulk_serial = window->reply_serial;
 
     struct reply *reply = memory_allocate(sizeof *reply + (is_staged ? bytes : 0));
     *reply = (struct reply){
@@ -272,8 +274,10 @@ static void send_pieces(struct access *access)
 
 void remote_access(struct access *access)
 {
-    bool may_be_bulk = !access->element && !access->layout.type;
-    if (may_be_bulk && (access->op == OP_NO_OP || access->layout.bytes > PIECE_DATA_BYTES))
+    /* A piece costs a get one more copy, but an unlock can follow it without waiting. */
+    enum { SMALL_GET_BYTES = 1024 };
+    size_t piece_limit = access->op == OP_NO_OP ? SMALL_GET_BYTES : PIECE_DATA_BYTES;
+    if (!access->element && !access->layout.type && access->layout.bytes > piece_limit)
         send_bulk(access);
     else
         send_pieces(access);
@@ -393,5 +397,7 @@ void remote_lock(struct window *window, struct target *target, enum lock_mode mo
 
 void remote_start_unlock(struct window *window, struct target *target)
 {
+    /* The target is done with a piece before it takes the next command, but not with bulk data. */
+    await_replies(window, target, target->bulk_serial);
     ask_to_confirm(window, target, COMMAND_UNLOCK);
 }

@@ -29,7 +29,7 @@ static inline bool remote_is_idle(const struct window *window)
 /* Waits until the target grants its lock. */
 void remote_lock(struct window *window, struct target *target, enum lock_mode mode);
 
-/* Needs remote_flush_local() before, for bulk data; and after, to know that it is done. */
+/* Also flushes. Needs remote_flush_local() after, to know that it is done. */
 void remote_start_unlock(struct window *window, struct target *target);
 
 #endif

@@ -42,6 +42,7 @@ struct target {
     struct list unconfirmed; /* in the window's list, if it was sent a command that has no reply */
     struct list replies;     /* awaited from it, oldest first */
     uint32_t awaited_bytes;
+    uint64_t bulk_serial; /* of the reply to the latest bulk command */
 
     /* What it has asked of this rank by command. */
     uint8_t granted_mode;

@@ -4,7 +4,7 @@
 
 #include <sched.h>
 
-enum { ROUNDS = 25 };
+enum { ROUNDS = 25, LONG_COUNT = 100000 };
 
 static void put_integer(const struct fixture *f, const int *value, int rank, int index)
 {
@@ -36,6 +36,27 @@ ON_EVERY_WINDOW(an_exclusive_lock_excludes_all_others, 2 * sizeof(int))
     }
     fixture_settle(f);
     CHECK_EQUAL(*(int *)f->memory, test_rank == 0 ? ROUNDS * test_size : 0);
+}
+
+/* The sizes go as one piece and as bulk data, which is still moving when the unlock is called. */
+ON_EVERY_WINDOW(an_unlock_covers_unflushed_operations, LONG_COUNT * sizeof(int))
+{
+    static int mine[LONG_COUNT], got[LONG_COUNT];
+    for (int round = 0; round < 8; round++) {
+        int count = round % 2 ? LONG_COUNT : 100;
+        for (int i = 0; i < count; i++)
+            mine[i] = 1 + round * test_size + test_rank;
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, f->win);
+        MPI_Put(mine, count, MPI_INT, 0, f->starts[0], count, MPI_INT, f->win);
+        MPI_Win_unlock(0, f->win);
+        MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, f->win);
+        MPI_Get(got, count, MPI_INT, 0, f->starts[0], count, MPI_INT, f->win);
+        MPI_Win_unlock(0, f->win);
+        CHECK(got[0] > round * test_size);
+        for (int i = 0; i < count; i++)
+            CHECK_EQUAL(got[i], got[0]);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
 }
 
 ON_EVERY_WINDOW(a_lock_waits_for_its_holder, sizeof(int))
@@ -147,6 +168,7 @@ int main(int argc, char **argv)
 {
     test_start(&argc, &argv);
     RUN(an_exclusive_lock_excludes_all_others);
+    RUN(an_unlock_covers_unflushed_operations);
     RUN(a_lock_waits_for_its_holder);
     RUN(a_rank_that_polls_under_its_lock_starves_nobody);
     RUN(a_token_passes_ranks_that_spin_on_sync);
