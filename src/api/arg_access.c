@@ -48,12 +48,13 @@ static struct buffer arg_given_buffer(struct call *call, const struct given_buff
     return arg_buffer(call, given->address, given->count, given->type);
 }
 
-static void arg_same_element(struct call *call, MPI_Datatype handle, const struct datatype *type,
-                             const char *name)
+/* An empty operation combines nothing, so its types need not agree. */
+static void arg_same_element(struct call *call, MPI_Datatype origin, const struct datatype *type,
+                             const struct access *access)
 {
-    const struct datatype *other = arg_datatype(call, handle);
-    if (other->element != type->element && other->size > 0 && type->size > 0)
-        call_fail(call, ERR_TYPE, "%s is not made of %s alone, as target_datatype is", name,
+    bool combines = access->op != OP_REPLACE && access->source.bytes > 0 && type->size > 0;
+    if (combines && arg_datatype(call, origin)->element != type->element)
+        call_fail(call, ERR_TYPE, "origin_datatype is not made of %s alone, as target_datatype is",
                   datatype_label(datatype_element(type) ? datatype_element(type) : type));
 }
 
@@ -84,8 +85,6 @@ static void arg_operation(struct call *call, const struct given_access *given,
     access->element = &datatype_predefined[type->element ? type->element : TYPE_BYTE];
     if (access->op == OP_NO_OP && given->kind == ACCESS_ACCUMULATE)
         call_fail(call, ERR_OP, "MPI_NO_OP is only for operations that fetch");
-    if (access->op != OP_NO_OP && access->op != OP_REPLACE)
-        arg_same_element(call, given->source.type, type, "origin_datatype");
 }
 
 int access_generally(struct call *call, const struct given_access *given)
@@ -99,6 +98,7 @@ int access_generally(struct call *call, const struct given_access *given)
     arg_operation(call, given, type, &access);
     if (access.op != OP_NO_OP)
         access.source = arg_given_buffer(call, &given->source);
+    arg_same_element(call, given->source.type, type, &access);
     if (fetches)
         access.result = arg_given_buffer(call, &given->result);
     if (access.wants_request)

@@ -105,6 +105,7 @@ static void operations_check_their_arguments(void)
     CHECK_CLASS(MPI_Get(data, 1, MPI_DATATYPE_NULL, 0, 0, 1, MPI_DATATYPE_NULL, win), MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Rget(data, 1, MPI_INT, 0, 0, 1, MPI_INT, win, NULL), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Accumulate(data, 1, MPI_INT, 0, 0, 1, MPI_FLOAT, MPI_SUM, win), MPI_ERR_TYPE);
+    CHECK_CLASS(MPI_Accumulate(data, 0, MPI_INT, 0, 0, 0, MPI_FLOAT, MPI_SUM, win), MPI_SUCCESS);
     CHECK_CLASS(MPI_Accumulate(data, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_NO_OP, win), MPI_ERR_OP);
     CHECK_CLASS(MPI_Fetch_and_op(data, data + 8, MPI_FLOAT, 0, 0, MPI_BXOR, win), MPI_ERR_OP);
     CHECK_CLASS(MPI_Compare_and_swap(data, data, data + 8, MPI_DOUBLE, 0, 0, win), MPI_ERR_TYPE);
