@@ -155,6 +155,16 @@ static struct control *segment_control(const struct segment *segment, int neighb
     return (struct control *)segment->memory + neighbour;
 }
 
+/* Programs written for MPICH expect no address for an empty part that adjoins no other. */
+static char *segment_part(const struct segment *segment, const struct window *window, int neighbour)
+{
+    bool is_empty = window->targets[window->neighbours[neighbour]].bytes == 0;
+    if (is_empty && segment->has_gaps && window->flavor == WINDOW_SHARED)
+        return NULL;
+    return segment->memory + segment->offsets[neighbour] +
+           segment_control(segment, neighbour)->padding_bytes;
+}
+
 /* Everything that the service needs, since commands may come as soon as any rank has finished. */
 static void place_self(struct window *window, const struct segment *segment,
                        const struct offer *offer)
@@ -168,7 +178,7 @@ static void place_self(struct window *window, const struct segment *segment,
         char *start = segment->memory + segment->offsets[place];
         if (segment->has_gaps)
             self->control->padding_bytes = -(uintptr_t)start % (uint64_t)offer->alignment;
-        window->base = start + self->control->padding_bytes;
+        window->base = segment_part(segment, window, place);
     }
     self->direct = self->mapped = window->base;
 }
@@ -193,7 +203,7 @@ static void place_neighbours(struct window *window, const struct segment *segmen
         if (rank == window->rank)
             continue;
         if (is_allocating(window))
-            target->mapped = segment->memory + segment->offsets[i] + control->padding_bytes;
+            target->mapped = segment_part(segment, window, i);
         if (!offers[window->rank].is_direct)
             continue;
         if (window->flavor == WINDOW_CREATED) {

@@ -88,6 +88,30 @@ static void shared_memory_is_contiguous(void)
     MPI_Win_free(&win);
 }
 
+static void an_empty_part_between_gaps_has_no_address(void)
+{
+    MPI_Comm host;
+    MPI_Info info;
+    MPI_Win win;
+    int rank, size, unit, *mine, *part;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_rank(host, &rank);
+    MPI_Comm_size(host, &size);
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "alloc_shared_noncontig", "true");
+    MPI_Win_allocate_shared(rank % 2 * 4L, 4, info, host, &mine, &win);
+    for (int owner = 0; owner < size; owner++) {
+        MPI_Aint bytes;
+        MPI_Win_shared_query(win, owner, &bytes, &unit, &part);
+        CHECK_EQUAL(bytes, owner % 2 * 4);
+        CHECK_EQUAL(part != NULL, owner % 2);
+        CHECK(owner != rank || part == mine);
+    }
+    MPI_Win_free(&win);
+    MPI_Info_free(&info);
+    MPI_Comm_free(&host);
+}
+
 static void each_rank_has_its_own_unit_and_alignment(void)
 {
     MPI_Info info;
@@ -152,6 +176,7 @@ int main(int argc, char **argv)
     RUN(attributes_describe_the_window);
     RUN(names_and_hints_are_kept);
     RUN(shared_memory_is_contiguous);
+    RUN(an_empty_part_between_gaps_has_no_address);
     RUN(each_rank_has_its_own_unit_and_alignment);
     RUN(allocated_blocks_are_distinct);
     RUN(many_windows_stay_apart);
