@@ -15,13 +15,18 @@ int MPI_Topo_test(MPI_Comm comm, int *status)
                             "status");
 }
 
+static void arg_listed_rank(struct call *call, const int *ranks, int i, int size, const char *name)
+{
+    if (ranks[i] < 0 || ranks[i] >= size)
+        call_fail(call, ERR_RANK, "%s[%d] is %d; it must be from 0 to %d", name, i, ranks[i],
+                  size - 1);
+}
+
 static void arg_ranks(struct call *call, int count, const int *ranks, int size, const char *name)
 {
     arg_list(call, count, "a number of edges", ranks, name);
     for (int i = 0; i < count && call_ok(call); i++)
-        if (ranks[i] < 0 || ranks[i] >= size)
-            call_fail(call, ERR_RANK, "%s[%d] is %d; it must be from 0 to %d", name, i, ranks[i],
-                      size - 1);
+        arg_listed_rank(call, ranks, i, size, name);
 }
 
 /* Graphs that every member knows */
@@ -113,6 +118,21 @@ int MPI_Graph_neighbors(MPI_Comm comm, int rank, int maxneighbors, int neighbors
 
 /* Distributed graphs */
 
+/* A copy in the library's terms, which the caller frees. MPI wants real ranks, but MPICH also takes
+ * MPI_PROC_NULL, which lets a program give its boundary the same edges as its interior. */
+static int *arg_neighbours(struct call *call, int count, const int *ranks, int size,
+                           const char *name)
+{
+    arg_list(call, count, "a number of edges", ranks, name);
+    int *copy = memory_zeroed(call_ok(call) ? (size_t)count : 0, sizeof *copy);
+    for (int i = 0; i < count && call_ok(call); i++) {
+        if (ranks[i] != MPI_PROC_NULL)
+            arg_listed_rank(call, ranks, i, size, name);
+        copy[i] = rank_from_abi(ranks[i]);
+    }
+    return copy;
+}
+
 static void arg_weights(struct call *call, int count, const int *weights, const char *name)
 {
     if (weights == MPI_UNWEIGHTED || count <= 0)
@@ -145,8 +165,8 @@ int MPI_Dist_graph_create_adjacent(MPI_Comm comm_old, int indegree, const int so
     (void)reorder;
     struct call *call = CALL();
     struct comm *parent = arg_intracomm(call, comm_old);
-    arg_ranks(call, indegree, sources, parent->size, "sources");
-    arg_ranks(call, outdegree, destinations, parent->size, "destinations");
+    int *from = arg_neighbours(call, indegree, sources, parent->size, "sources");
+    int *to = arg_neighbours(call, outdegree, destinations, parent->size, "destinations");
     arg_weights(call, indegree, sourceweights, "sourceweights");
     arg_weights(call, outdegree, destweights, "destweights");
     struct weights weights = {sourceweights != MPI_UNWEIGHTED && destweights != MPI_UNWEIGHTED,
@@ -158,9 +178,11 @@ int MPI_Dist_graph_create_adjacent(MPI_Comm comm_old, int indegree, const int so
     struct info *hints = arg_info(call, info);
     arg_new_comm(call, comm_dist_graph);
 
-    struct neighbours neighbours = {indegree, outdegree, sources, destinations, .cartesian = false};
+    struct neighbours neighbours = {indegree, outdegree, from, to, .cartesian = false};
     struct topology *topology =
         call_ok(call) ? topology_create_distributed(&neighbours, &weights) : NULL;
+    free(from);
+    free(to);
     return finish_distributed(call, parent, topology, hints, comm_dist_graph);
 }
 
@@ -215,6 +237,14 @@ int MPI_Dist_graph_neighbors_count(MPI_Comm comm, int *indegree, int *outdegree,
     return integer_hand_out(call, graph->weights.given, weighted, "weighted");
 }
 
+static void neighbours_hand_out(struct call *call, const int *ranks, int count, int *array,
+                                int room, const char *name)
+{
+    list_hand_out(call, ranks, count, array, room, name);
+    for (int i = 0; i < MIN(count, room) && call_ok(call); i++)
+        array[i] = rank_to_abi(array[i]);
+}
+
 static bool wants_weights(const int *array)
 {
     return array != MPI_UNWEIGHTED && array != MPI_WEIGHTS_EMPTY;
@@ -227,9 +257,9 @@ int MPI_Dist_graph_neighbors(MPI_Comm comm, int maxindegree, int sources[], int 
     const struct topology *graph = arg_topology(call, arg_comm(call, comm), TOPOLOGY_DISTRIBUTED);
     const struct weights *weights = &graph->weights;
     int in = graph->neighbours.source_count, out = graph->neighbours.destination_count;
-    list_hand_out(call, graph->neighbours.sources, in, sources, maxindegree, "sources");
-    list_hand_out(call, graph->neighbours.destinations, out, destinations, maxoutdegree,
-                  "destinations");
+    neighbours_hand_out(call, graph->neighbours.sources, in, sources, maxindegree, "sources");
+    neighbours_hand_out(call, graph->neighbours.destinations, out, destinations, maxoutdegree,
+                        "destinations");
     if (weights->given && wants_weights(sourceweights))
         list_hand_out(call, weights->sources, in, sourceweights, maxindegree, "sourceweights");
     if (weights->given && wants_weights(destweights))

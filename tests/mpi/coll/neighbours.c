@@ -81,10 +81,28 @@ static void repeated_edges_keep_their_order(void)
     MPI_Comm_free(&graph);
 }
 
+static void a_graph_may_have_the_null_process_at_its_ends(void)
+{
+    int ends[] = {test_rank > 0 ? test_rank - 1 : MPI_PROC_NULL,
+                  test_rank + 1 < test_size ? test_rank + 1 : MPI_PROC_NULL};
+    MPI_Comm line;
+    MPI_Dist_graph_create_adjacent(MPI_COMM_WORLD, 2, ends, MPI_UNWEIGHTED, 2, ends, MPI_UNWEIGHTED,
+                                   MPI_INFO_NULL, 0, &line);
+    int from[2], to[2], heard[] = {UNTOUCHED, UNTOUCHED};
+    MPI_Dist_graph_neighbors(line, 2, from, MPI_UNWEIGHTED, 2, to, MPI_UNWEIGHTED);
+    MPI_Neighbor_allgather(&test_rank, 1, MPI_INT, heard, 1, MPI_INT, line);
+    for (int i = 0; i < 2; i++) {
+        CHECK(from[i] == ends[i] && to[i] == ends[i]);
+        CHECK_EQUAL(heard[i], ends[i] == MPI_PROC_NULL ? UNTOUCHED : ends[i]);
+    }
+    MPI_Comm_free(&line);
+}
+
 int main(int argc, char **argv)
 {
     test_start(&argc, &argv);
     RUN(what_goes_up_arrives_from_below);
     RUN(repeated_edges_keep_their_order);
+    RUN(a_graph_may_have_the_null_process_at_its_ends);
     return test_finish();
 }
