@@ -53,6 +53,15 @@ uint32_t info_publish(struct info *info)
     return info->index;
 }
 
+/* A command line or a path may be longer than the buffers that programs keep for values. */
+static void cut_values_short(struct info *info)
+{
+    enum { VALUE_LIMIT = 1023 }; /* what MPI_MAX_INFO_VAL allows in either ABI */
+    for (int i = 0; i < info->count; i++)
+        if (strlen(info->entries[i].value) > VALUE_LIMIT)
+            info->entries[i].value[VALUE_LIMIT] = '\0';
+}
+
 static void add_argument(struct info *info, struct text *arguments, const char *argument)
 {
     if (!info_get(info, "command"))
@@ -97,6 +106,7 @@ struct info *info_create_environment(int argc, char *const *argv)
     free(folder);
     info_set(info, "mpi_initial_errhandler", "mpi_errors_are_fatal");
     info_set(info, "mpi_memory_alloc_kinds", MEMORY_KINDS);
+    cut_values_short(info);
     return info;
 }
 

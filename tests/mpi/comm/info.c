@@ -63,6 +63,18 @@ static void the_environment_describes_the_launch(void)
     MPI_Info_free(&info);
 }
 
+static void a_long_command_line_is_cut_to_fit_a_value(void)
+{
+    static char argument[2 * MPI_MAX_INFO_VAL];
+    memset(argument, 'x', sizeof argument - 1);
+    MPI_Info info;
+    MPI_Info_create_env(2, (char *[]){"solve", argument}, &info);
+    int bytes = 0, flag;
+    MPI_Info_get_string(info, "argv", &bytes, NULL, &flag);
+    CHECK_EQUAL(bytes, MPI_MAX_INFO_VAL);
+    MPI_Info_free(&info);
+}
+
 static void wrong_calls_are_refused(void)
 {
     test_return_errors();
@@ -86,6 +98,7 @@ int main(int argc, char **argv)
     test_start(&argc, &argv);
     RUN(a_short_buffer_gets_the_start_of_a_value);
     RUN(the_environment_describes_the_launch);
+    RUN(a_long_command_line_is_cut_to_fit_a_value);
     RUN(wrong_calls_are_refused);
     int status = test_finish();
     keys_keep_their_order_and_copies_are_separate(); /* and after it ends */
