@@ -113,6 +113,16 @@ void arg_text(struct call *call, const char *text, size_t limit, enum error clas
                   limit);
 }
 
+struct object_name arg_object_name(struct call *call, const char *text, const char *name)
+{
+    struct object_name kept;
+    arg_pointer(call, text, name);
+    int length = text_hand_out(text ? text : "", kept.chars, sizeof kept.chars);
+    while (length > 0 && kept.chars[length - 1] == ' ')
+        kept.chars[--length] = '\0';
+    return kept;
+}
+
 void arg_new_comm(struct call *call, MPI_Comm *handle)
 {
     arg_pointer(call, handle, "the place for the new communicator");

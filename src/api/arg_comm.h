@@ -79,6 +79,12 @@ void arg_list(struct call *call, int length, const char *length_name, const void
 void arg_text(struct call *call, const char *text, size_t limit, enum error class,
               const char *name);
 
+/* A name for an object, as MPI keeps it: cut short if it is long, and with no spaces at its end. */
+struct object_name {
+    char chars[MPI_MAX_OBJECT_NAME];
+};
+struct object_name arg_object_name(struct call *call, const char *text, const char *name);
+
 /* Where a new communicator's handle goes. It is MPI_COMM_NULL until comm_hand_out(). */
 void arg_new_comm(struct call *call, MPI_Comm *handle);
 

@@ -60,6 +60,13 @@ static inline void arg_status(struct call *call, const MPI_Status *status)
         call_fail(call, ERR_ARG, "status is a null pointer; use MPI_STATUS_IGNORE for no status");
 }
 
+/* For the calls that read or change a status. */
+static inline void arg_real_status(struct call *call, const MPI_Status *status)
+{
+    if (UNLIKELY(!status || status == MPI_STATUS_IGNORE))
+        call_fail(call, ERR_ARG, "status is a null pointer or MPI_STATUS_IGNORE; it must be real");
+}
+
 /* The status of an operation that has no source or tag, such as a file access. Accepts
  * MPI_STATUS_IGNORE. */
 static inline void status_from_bytes(MPI_Status *status, size_t bytes)

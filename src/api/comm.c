@@ -84,15 +84,9 @@ int MPI_Comm_set_name(MPI_Comm handle, const char *comm_name)
 {
     struct call *call = CALL();
     struct comm *comm = arg_comm_at_any_stage(call, handle);
-    arg_pointer(call, comm_name, "comm_name");
-    if (call_ok(call)) {
-        /* MPI cuts a long name short, and drops spaces at its end. */
-        char name[MPI_MAX_OBJECT_NAME];
-        int length = text_hand_out(comm_name, name, sizeof name);
-        while (length > 0 && name[length - 1] == ' ')
-            name[--length] = '\0';
-        comm_set_name(comm, name);
-    }
+    struct object_name name = arg_object_name(call, comm_name, "comm_name");
+    if (call_ok(call))
+        comm_set_name(comm, name.chars);
     return call_finish(call);
 }
 

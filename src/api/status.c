@@ -1,12 +1,5 @@
 /* Reading and setting the fields of a status. Those that need a datatype are with the datatypes. */
-#include "api/call.h"
-
-static void arg_real_status(struct call *call, const MPI_Status *status)
-{
-    if (status == MPI_STATUS_IGNORE)
-        call_fail(call, ERR_ARG, "status is MPI_STATUS_IGNORE; this call needs a real one");
-    arg_pointer(call, status, "status");
-}
+#include "api/arg_request.h"
 
 static int status_get(struct call *call, const MPI_Status *status, size_t field_offset, int *value,
                       const char *name)

@@ -1,13 +1,8 @@
 /* The amount of data in a status, in terms of a datatype. */
 #include "api/arg_output.h"
+#include "api/arg_request.h"
 #include "api/arg_type.h"
 #include "type/signature.h"
-
-static void arg_real_status(struct call *call, const MPI_Status *status)
-{
-    if (UNLIKELY(!status || status == MPI_STATUS_IGNORE))
-        call_fail(call, ERR_ARG, "status is a null pointer or MPI_STATUS_IGNORE; it must be real");
-}
 
 static inline int get_count(struct call *call, const MPI_Status *status, MPI_Datatype handle,
                             struct output count)

@@ -1,8 +1,10 @@
 /* The sizes, bounds and names of datatypes, and address arithmetic. */
+#include "api/arg_comm.h"
 #include "api/arg_output.h"
 #include "api/arg_type.h"
 
-static int get_size(struct call *call, MPI_Datatype handle, struct output size)
+/* Libraries ask this for every message, and some for every element. */
+static ALWAYS_INLINE int get_size(struct call *call, MPI_Datatype handle, struct output size)
 {
     output_set(call, size, (int64_t)arg_any_datatype(call, handle)->size);
     return call_finish(call);
@@ -95,12 +97,10 @@ int MPI_Type_set_name(MPI_Datatype datatype, const char *type_name)
 {
     struct call *call = CALL();
     struct datatype *type = arg_any_datatype(call, datatype);
-    arg_pointer(call, type_name, "type_name");
+    struct object_name name = arg_object_name(call, type_name, "type_name");
     if (call_ok(call)) {
-        /* MPI cuts a long name short. */
-        size_t length = strnlen(type_name, MPI_MAX_OBJECT_NAME - 1);
         free(type->name);
-        type->name = memcpy(memory_zeroed(length + 1, 1), type_name, length);
+        type->name = string_duplicate(name.chars);
     }
     return call_finish(call);
 }

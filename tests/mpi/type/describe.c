@@ -127,6 +127,9 @@ static void names_are_kept_and_cut_short(void)
     MPI_Type_set_name(type, name);
     MPI_Type_get_name(type, name, &length);
     CHECK(length == MPI_MAX_OBJECT_NAME - 1 && name[length] == '\0');
+    MPI_Type_set_name(type, " a cell  ");
+    MPI_Type_get_name(type, name, &length);
+    CHECK_STRING(name, " a cell");
     MPI_Type_free(&type);
 }
 
