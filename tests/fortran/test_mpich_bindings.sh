@@ -12,6 +12,9 @@ check() {
 }
 
 check mpifort.mpich mpicxx.mpich
+mpifort.mpich -o program "$root/tests/fortran/f08_constants.f90"
+expect "all is right" "$build/bin/mpiexec" -n 2 ./program
+
 if [[ -x $mpich5/bin/mpifort ]]; then
     check "$mpich5/bin/mpifort" "$mpich5/bin/mpicxx" "-Wl,-rpath,$mpich5/lib"
 fi

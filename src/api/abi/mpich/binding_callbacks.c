@@ -6,8 +6,6 @@
 
 #include <limits.h>
 
-MPI_Fint MPIR_fortran_true = 1, MPIR_fortran_false = 0;
-
 /* The MPII_ functions here return nothing, and get a handle that their caller has just made. */
 
 static void apply_through_proxy(const struct op *op, const struct datatype *type, size_t count,
