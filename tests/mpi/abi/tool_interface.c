@@ -100,6 +100,30 @@ static void figures_follow_the_traffic(void)
     CHECK_EQUAL(MPI_T_pvar_stop(session, sent), MPI_T_ERR_PVAR_NO_STARTSTOP);
 }
 
+/* Both ranks send twice the budget before either receives. */
+static void figures_show_a_flood(void)
+{
+    enum { MESSAGE_BYTES = 4096, MESSAGES = 2 * BUDGET_BYTES / MESSAGE_BYTES };
+    static char data[MESSAGE_BYTES];
+    int peer = 1 - test_rank;
+    MPI_T_pvar_handle stalls = watch("credit_stalls", MPI_T_PVAR_CLASS_COUNTER);
+    MPI_T_pvar_handle queued = watch("unexpected_messages", MPI_T_PVAR_CLASS_LEVEL);
+    MPI_T_pvar_handle spilled = watch("spill_bytes", MPI_T_PVAR_CLASS_LEVEL);
+    for (int tag = 1; tag <= MESSAGES; tag++)
+        MPI_Send(data, MESSAGE_BYTES, MPI_CHAR, peer, tag, MPI_COMM_WORLD);
+    MPI_Sendrecv(NULL, 0, MPI_CHAR, peer, 0, NULL, 0, MPI_CHAR, peer, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    CHECK(value_of(stalls) > 0);
+    CHECK(value_of(watch("unexpected_peak_bytes", MPI_T_PVAR_CLASS_HIGHWATERMARK)) <= BUDGET_BYTES);
+    CHECK(value_of(queued) >= MESSAGES); /* the peer may be in the next barrier */
+    CHECK(value_of(spilled) >= BUDGET_BYTES);
+
+    for (int tag = 1; tag <= MESSAGES; tag++)
+        MPI_Recv(data, MESSAGE_BYTES, MPI_CHAR, peer, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    CHECK(value_of(spilled) < BUDGET_BYTES / 16); /* an empty log may keep a block */
+    CHECK(value_of(watch("spill_peak_bytes", MPI_T_PVAR_CLASS_HIGHWATERMARK)) >= BUDGET_BYTES);
+}
+
 static void a_handle_belongs_to_its_session(void)
 {
     unsigned long long value;
@@ -124,6 +148,7 @@ int main(int argc, char **argv)
     RUN(a_write_before_init_takes_effect);
     RUN(choices_are_enumerations);
     RUN(figures_follow_the_traffic);
+    RUN(figures_show_a_flood);
     RUN(a_handle_belongs_to_its_session);
     test_finish();
 
