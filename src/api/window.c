@@ -212,15 +212,9 @@ int MPI_Win_set_name(MPI_Win win, const char *win_name)
 {
     struct call *call = CALL();
     struct window *window = arg_window(call, win);
-    arg_pointer(call, win_name, "win_name");
-    if (call_ok(call)) {
-        size_t length = strnlen(win_name, MPI_MAX_OBJECT_NAME - 1);
-
-        /* MPI drops spaces at the end of a name. */
-        while (length > 0 && win_name[length - 1] == ' ')
-            length--;
-        window_set_name(window, win_name, length);
-    }
+    struct object_name name = arg_object_name(call, win_name, "win_name");
+    if (call_ok(call))
+        window_set_name(window, name.chars);
     return call_finish(call);
 }
 

@@ -34,11 +34,10 @@ void window_set_hints(struct window *window, const struct info *hints)
     }
 }
 
-void window_set_name(struct window *window, const char *name, size_t length)
+void window_set_name(struct window *window, const char *name)
 {
     free(window->name);
-    window->name = memory_duplicate(name, length + 1);
-    window->name[length] = '\0';
+    window->name = string_duplicate(name);
     comm_set_name(window->comm, window->name);
 }
 

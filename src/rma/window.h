@@ -139,7 +139,7 @@ enum error window_create(struct comm *parent, const struct window_plan *plan,
 void window_free(struct window *window);
 
 /* The name is copied, and hang reports show it. */
-void window_set_name(struct window *window, const char *name, size_t length);
+void window_set_name(struct window *window, const char *name);
 
 /* Takes the hints that a program may change, and ignores the rest. */
 void window_set_hints(struct window *window, const struct info *hints);
