@@ -99,6 +99,11 @@ static void only_some_busy_communicators_get_memory(void)
 
 static void messages_serve_if_one_rank_cannot_attach(void)
 {
+    MPI_Comm host;
+    int host_rank;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_rank(host, &host_rank);
+    MPI_Comm_free(&host);
     warm_up(MPI_COMM_WORLD);
     int before = boards_mapped();
     for (int starved = 0; starved < 2; starved++) {
@@ -108,7 +113,7 @@ static void messages_serve_if_one_rank_cannot_attach(void)
         MPI_Comm_dup(MPI_COMM_WORLD, &copy);
         use(copy);
         CHECK_EQUAL(getrlimit(RLIMIT_NOFILE, &limit), 0);
-        if (rank == starved)
+        if (host_rank == starved)
             CHECK_EQUAL(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}), 0);
         warm_up(copy);
         CHECK_EQUAL(setrlimit(RLIMIT_NOFILE, &limit), 0);
