@@ -40,7 +40,11 @@ struct pairwise {
     const size_t *starts; /* of each share in the input, and of its end */
     size_t first, step;   /* the piece, within a share */
     size_t own_count;
-    char *stack; /* a piece for each level of the tree */
+
+    /* A piece for each level of the tree. They cannot be one array, since elements may interleave.
+     */
+    char *stack;
+    struct footprint room;
 };
 
 static struct buffer pairwise_piece(const struct pairwise *round, int rank, const char **array)
@@ -52,7 +56,7 @@ static struct buffer pairwise_piece(const struct pairwise *round, int rank, cons
 
 static char *pairwise_room(const struct pairwise *round, int level)
 {
-    return array_at(round->schedule, round->stack, level * round->own_count);
+    return address_add(round->stack + level * round->room.bytes, round->room.origin);
 }
 
 /* Swaps pieces with the one or two ranks of `leaf`, and returns where their value is. */
@@ -119,15 +123,15 @@ static void scatter_pairwise(struct schedule *schedule, const struct collective 
                              .starts = starts,
                              .step = elements_in(schedule, PIECE_BYTES)};
     size_t rooms = (size_t)__builtin_ctz((unsigned)round.tree.leaf_count) + 2;
-    round.stack =
-        schedule_scratch_array(schedule, SCRATCH_PARTIAL, rooms * MIN(round.step, own_count));
+    round.room = datatype_footprint(schedule->type, MIN(round.step, own_count));
+    round.stack = schedule_scratch(schedule, SCRATCH_PARTIAL, rooms * round.room.bytes);
 
     for (; round.first < largest; round.first += round.step) {
         round.own_count = round.first < own_count ? MIN(round.step, own_count - round.first) : 0;
         char *output = array_at(schedule, whole->output, round.first);
 
         /* In place, the input under this piece of the output is only used up after the round. */
-        char *out = whole->input == whole->output ? round.stack : output;
+        char *out = whole->input == whole->output ? pairwise_room(&round, 0) : output;
         pairwise_subtree(&round, tree_leaf_of(round.tree, party->rank), round.tree.leaf_count, out,
                          1);
         array_copy(schedule, output, out, round.own_count);

@@ -67,13 +67,8 @@ char *schedule_scratch_array(struct schedule *schedule, enum scratch_use use, si
     const struct datatype *type = schedule->type;
     if (LIKELY(type->dense && type->true_lb == 0))
         return schedule_scratch(schedule, use, count * type->size);
-
-    /* A user's operation may assign whole structures, padding and all. */
-    ptrdiff_t low;
-    size_t span = datatype_span(type, count, &low);
-    size_t margin = (size_t)low % alignof(max_align_t);
-    char *memory = schedule_scratch(schedule, use, margin + span + alignof(max_align_t));
-    return address_add(memory + margin, -low);
+    struct footprint footprint = datatype_footprint(type, count);
+    return address_add(schedule_scratch(schedule, use, footprint.bytes), footprint.origin);
 }
 
 void schedule_begin(struct schedule *schedule, const struct ticket *ticket, bool is_recorded)

@@ -1,5 +1,6 @@
 #include "type/datatype.h"
 
+#include "os/arithmetic.h"
 #include "type/basic.h"
 #include "type/construct.h"
 
@@ -64,17 +65,21 @@ size_t datatype_span(const struct datatype *type, size_t count, ptrdiff_t *low)
     return (size_t)(type->true_extent + labs(reach));
 }
 
-char *datatype_allocate(const struct datatype *type, size_t count, void **allocation)
+/* A gap wider than this comes from absolute addresses or a sparse layout, not from a structure. */
+static size_t structure_margin(int128 gap)
 {
-    ptrdiff_t low;
-    size_t bytes = datatype_span(type, count, &low);
+    return gap > 0 && gap <= (int128)MIB ? (size_t)gap : 0;
+}
 
-    /* A user's operation may assign whole C structures, padding and all. Padding is less than the
-     * alignment, or else part of a small extent. */
-    size_t margin = _Alignof(max_align_t);
-    if (type->extent > type->true_extent)
-        margin += round_up(MIN((size_t)(type->extent - type->true_extent), 4 * KIB), margin);
-    size_t misalignment = (size_t)low % _Alignof(max_align_t);
-    *allocation = memory_allocate(margin + misalignment + bytes + margin);
-    return address_add((char *)*allocation + margin + misalignment, -low);
+struct footprint datatype_footprint(const struct datatype *type, size_t count)
+{
+    enum { ALIGNMENT = _Alignof(max_align_t) };
+    ptrdiff_t low;
+    size_t span = datatype_span(type, count, &low);
+    int128 true_ub = (int128)type->true_lb + type->true_extent;
+    size_t before = structure_margin((int128)type->true_lb - MIN(type->lb, 0));
+    size_t after = structure_margin((int128)type->lb + type->extent - true_ub) + ALIGNMENT;
+    before += ((size_t)low - before) % ALIGNMENT;
+    return (struct footprint){round_up(before + span + after, ALIGNMENT),
+                              (ptrdiff_t)(before - (size_t)low)};
 }

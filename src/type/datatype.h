@@ -82,9 +82,14 @@ static inline char *datatype_step(const struct datatype *type, const void *array
     return address_add(array, index * type->extent);
 }
 
-/* Room for `count` of them, laid out and aligned as a user's array is. Returns the array's address,
- * which may lie outside the room; free(*allocation) afterwards. */
-char *datatype_allocate(const struct datatype *type, size_t count, void **allocation);
+/* The memory for a temporary array of `count` of them, laid out and aligned as a user's array is.
+ * A user's operation may assign whole structures, so it covers the members and the padding that the
+ * datatype leaves out. Footprints may be laid end to end. */
+struct footprint {
+    size_t bytes;
+    ptrdiff_t origin; /* from the memory to the array's address, which may lie outside it */
+};
+struct footprint datatype_footprint(const struct datatype *type, size_t count);
 
 /* Buffers. */
 

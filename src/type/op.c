@@ -48,9 +48,13 @@ const char *op_label(const struct op *op)
 static NOINLINE void combine_by_user(const struct op *op, struct datatype *type, size_t count,
                                      const void *left, const void *right, void *out)
 {
-    void *allocation = NULL;
+    void *allocation = NULL, *work = out;
     bool spoils_left = out == left && out != right;
-    void *work = spoils_left ? datatype_allocate(type, count, &allocation) : out;
+    if (spoils_left) {
+        struct footprint footprint = datatype_footprint(type, count);
+        allocation = memory_allocate(footprint.bytes);
+        work = address_add(allocation, footprint.origin);
+    }
     struct buffer result = buffer_of(work, count, type);
     if (work != right) {
         struct buffer start = buffer_of(right, count, type);

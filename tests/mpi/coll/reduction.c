@@ -168,6 +168,73 @@ static void maxloc_picks_the_lowest_rank(void)
     in_every_way(maxloc_of, COUNTS(1, 700));
 }
 
+/* A matrix's columns interleave, so no array can have more of them than the matrix has. */
+static void column_sums_of(int columns)
+{
+    enum { ROWS = 5 };
+    MPI_Datatype spread, column;
+    MPI_Type_vector(ROWS, 1, columns, MPI_INT, &spread);
+    MPI_Type_create_resized(spread, 0, sizeof(int), &column);
+    MPI_Type_commit(&column);
+    int counts[32] = {columns}, *matrix = ints_create(ROWS * columns);
+    ints_fill(matrix, 1, ROWS * columns, rank, 0);
+    COLLECTIVE(Reduce_scatter, Ireduce_scatter, MPI_IN_PLACE, matrix, counts, column, MPI_SUM);
+    for (int i = 0; rank == 0 && i < ROWS * columns; i++)
+        CHECK_EQUAL(matrix[i], value_of(size * (size - 1) / 2, 0, size * i));
+    free(matrix);
+    MPI_Type_free(&column);
+    MPI_Type_free(&spread);
+}
+
+static void elements_may_interleave(void)
+{
+    in_every_way(column_sums_of, COUNTS(3, 1000));
+}
+
+/* The datatype has only the score. */
+struct entry {
+    char before[1500];
+    int score;
+    char after[1500];
+};
+
+static void entries_keep_best(void *in, void *inout, int *count,
+                              MPI_Datatype *type) // NOLINT: MPI's
+{
+    (void)type;
+    const struct entry *first = in;
+    struct entry *second = inout;
+    for (int i = 0; i < *count; i++)
+        if (first[i].score > second[i].score)
+            second[i] = first[i];
+}
+
+static void best_entries_of(int count)
+{
+    MPI_Datatype score, entry;
+    MPI_Type_create_hindexed_block(1, 1, &(MPI_Aint){offsetof(struct entry, score)}, MPI_INT,
+                                   &score);
+    MPI_Type_create_resized(score, 0, sizeof(struct entry), &entry);
+    MPI_Type_commit(&entry);
+    MPI_Op best;
+    MPI_Op_create(entries_keep_best, true, &best);
+    struct entry *entries = test_allocate((size_t)count, sizeof *entries);
+    for (int i = 0; i < count; i++)
+        entries[i].score = i - rank;
+    COLLECTIVE(Scan, Iscan, MPI_IN_PLACE, entries, count, entry, best);
+    for (int i = 0; i < count; i++)
+        CHECK_EQUAL(entries[i].score, i);
+    free(entries);
+    MPI_Op_free(&best);
+    MPI_Type_free(&entry);
+    MPI_Type_free(&score);
+}
+
+static void an_operation_may_assign_whole_structures(void)
+{
+    in_every_way(best_entries_of, COUNTS(1, 7));
+}
+
 int main(int argc, char **argv)
 {
     test_start(&argc, &argv);
@@ -179,6 +246,8 @@ int main(int argc, char **argv)
     RUN(reduce_scatter_gives_each_its_share);
     RUN(sums_have_the_same_bits_by_every_route);
     RUN(maxloc_picks_the_lowest_rank);
+    RUN(elements_may_interleave);
+    RUN(an_operation_may_assign_whole_structures);
     MPI_Op_free(&compose);
     MPI_Type_free(&map_type);
     return test_finish();
