@@ -7,13 +7,14 @@
 #include "os/words.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdio_ext.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { OUTPUT_PATIENCE_MS = 500 };
+enum { OUTPUT_PATIENCE_MS = 500, ABORT_PATIENCE_SECONDS = 5 };
 
 struct job job;
 
@@ -176,6 +177,26 @@ void job_finish(void)
     launcher = NULL;
 }
 
+static volatile sig_atomic_t abort_status;
+
+static void abort_finish(int signal_number)
+{
+    (void)signal_number;
+    _exit(abort_status);
+}
+
+/* A launcher that is cut off from its other hosts may never answer. */
+static void abort_set_deadline(int status)
+{
+    abort_status = status;
+    sigset_t alarm_only;
+    sigemptyset(&alarm_only);
+    sigaddset(&alarm_only, SIGALRM);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = abort_finish}, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &alarm_only, NULL);
+    alarm(ABORT_PATIENCE_SECONDS);
+}
+
 void job_abort(int status)
 {
     /* A shell sees only the low byte, and a failure must not look like success. */
@@ -185,6 +206,7 @@ void job_abort(int status)
     if ((launcher || job_join() == OK) && launcher != &launcher_none) {
         output_await_reader(STDOUT_FILENO);
         output_await_reader(STDERR_FILENO);
+        abort_set_deadline(status);
         launcher->abort(status);
     }
     _exit(status);

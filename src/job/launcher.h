@@ -13,7 +13,7 @@ struct launcher {
     void (*get)(int process, const char *key, void *value, size_t bytes);
     void (*leave)(void);
 
-    /* Returns if the launcher has not ended this process in reasonable time. It never calls
+    /* Waits, perhaps for ever, until the launcher answers or ends this process. It never calls
      * fatal(), and may run while another thread waits in one of the others. A job of one has none.
      */
     void (*abort)(int status);

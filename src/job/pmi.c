@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* Every server promises values of 1024 characters, but only 512 are safe with all of them. */
-enum { PIECE_BYTES = 256, SPACE_NAME_BYTES = 257, ABORT_PATIENCE_MS = 5000 };
+enum { PIECE_BYTES = 256, SPACE_NAME_BYTES = 257 };
 
 static int server = -1;
 static char space[SPACE_NAME_BYTES]; /* the name of the job's keys */
@@ -138,7 +138,7 @@ static void pmi_abort(int status)
     int length = snprintf(line, sizeof line, "cmd=abort exitcode=%d\n", status);
     /* Exiting now would race with the request, and the launcher might report a crash instead. */
     if (send_line(line, (size_t)length))
-        poll(&(struct pollfd){.fd = server, .events = POLLIN}, 1, ABORT_PATIENCE_MS);
+        poll(&(struct pollfd){.fd = server, .events = POLLIN}, 1, -1);
 }
 
 const struct launcher launcher_pmi = {

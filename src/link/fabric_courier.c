@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 /* A round takes the rank's CPU for some 10 microseconds. */
 #define URGENT_PERIOD_NS (500 * MICROSECOND_NS)
@@ -66,9 +67,17 @@ static int64_t round_make(struct fabric *fabric)
     return period_ns;
 }
 
-static _Noreturn void job_end(const struct courier *courier, int failed_process, int failure)
+/* The launcher may have been lost too, so the word also goes round the ring of lifelines. */
+static _Noreturn void job_end(struct courier *courier, int failed_process, int failure)
 {
-    const struct lifeline *lifeline = &courier->lifeline;
+    struct lifeline *lifeline = &courier->lifeline;
+    lifeline_release(lifeline);
+    if (lifeline->state == LIFELINE_RELEASED) {
+        /* The rank that began it has given the reason, and has asked the launcher to end us. */
+        fabric_wait(NULL, 0, GRACE_NS);
+        _exit(1);
+    }
+
     const char *host = lifeline->watched.host;
     int seconds = (int)(lifeline->timeout_ns / SECOND_NS);
     if (lifeline->state == LIFELINE_CUT)
@@ -96,6 +105,7 @@ static _Noreturn void job_end(const struct courier *courier, int failed_process,
 /* What the thread knows without the mutex. */
 struct rounds {
     int64_t next_ns;
+    int64_t retry_ns;         /* how long to wait after finding the mutex taken */
     int64_t trouble_since_ns; /* 0: none */
     int failed_process, failure;
     bool is_finishing, has_warned;
@@ -110,7 +120,7 @@ static void rounds_advance(struct fabric *fabric, struct rounds *rounds, int64_t
 {
     /* Never wait for the mutex: its holder may be waiting for a launcher on the lost host. */
     if (pthread_mutex_trylock(&fabric->mutex) != 0) {
-        rounds->next_ns = now_ns + URGENT_PERIOD_NS;
+        rounds->next_ns = now_ns + rounds->retry_ns;
         return;
     }
     struct courier *courier = &fabric->courier;
@@ -119,6 +129,7 @@ static void rounds_advance(struct fabric *fabric, struct rounds *rounds, int64_t
         rounds->next_ns = NEVER;
     }
     rounds->next_ns = MIN(rounds->next_ns, later_by(now_ns, courier->period_ns));
+    rounds->retry_ns = MIN(courier->period_ns, USUAL_PERIOD_NS);
     rounds->failed_process = courier->failed_process;
     rounds->failure = courier->failure;
     rounds->is_finishing = fabric->is_finishing;
@@ -129,7 +140,7 @@ static void rounds_advance(struct fabric *fabric, struct rounds *rounds, int64_t
 static int64_t rounds_judge(const struct courier *courier, struct rounds *rounds, int64_t now_ns)
 {
     const struct lifeline *lifeline = &courier->lifeline;
-    if (lifeline->state == LIFELINE_SILENT)
+    if (lifeline->state == LIFELINE_SILENT || lifeline->state == LIFELINE_RELEASED)
         return now_ns;
     if (lifeline->state == LIFELINE_UNREACHABLE) {
         if (!lifeline->watched.by_host_name)
@@ -153,7 +164,7 @@ static void *courier_run(void *argument)
 {
     struct fabric *fabric = argument;
     struct courier *courier = &fabric->courier;
-    struct rounds rounds = {.next_ns = NEVER};
+    struct rounds rounds = {.next_ns = NEVER, .retry_ns = URGENT_PERIOD_NS};
 
     while (!atomic_load(&courier->must_stop)) {
         int64_t now_ns = clock_now_ns();
@@ -167,8 +178,8 @@ static void *courier_run(void *argument)
         wake_ns = MIN(wake_ns, MIN(rounds.next_ns, end_ns));
         fabric_wait(sources, COUNT_OF(sources), wake_ns == NEVER ? -1 : MAX(wake_ns - now_ns, 0));
         eventfd_t count;
-        if (sources[0].revents)
-            eventfd_read(courier->wake_fd, &count);
+        if (sources[0].revents && eventfd_read(courier->wake_fd, &count) == 0)
+            rounds.retry_ns = URGENT_PERIOD_NS;
         lifeline_update(&courier->lifeline, sources[1].revents);
     }
     return NULL;

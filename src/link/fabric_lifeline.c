@@ -28,7 +28,7 @@ enum error lifeline_open(struct lifeline *lifeline, const struct sockaddr *near,
 
     struct sockaddr *address = &name->address.any;
     socklen_t bytes = address_bytes(address);
-    int listener = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int listener = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     *lifeline = (struct lifeline){.listener = listener, .socket = -1};
     if (listener < 0 || bind(listener, address, bytes) != 0 || listen(listener, BACKLOG) != 0 ||
         getsockname(listener, address, &bytes) != 0)
@@ -51,10 +51,21 @@ void lifeline_close(struct lifeline *lifeline)
         close(lifeline->listener);
 }
 
-static void connection_failed(struct lifeline *lifeline, int reason)
+void lifeline_release(struct lifeline *lifeline)
+{
+    /* Strangers may be waiting there too. */
+    for (int i = 0, watcher; i <= BACKLOG; i++)
+        if ((watcher = accept4(lifeline->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0)
+            close(watcher);
+}
+
+/* `reason` is 0 for an orderly close. */
+static void connection_ended(struct lifeline *lifeline, int reason)
 {
     hang_up(lifeline);
-    if (reason == ECONNRESET || (reason == ECONNREFUSED && !lifeline->watched.by_host_name))
+    if (reason == 0)
+        lifeline->state = LIFELINE_RELEASED;
+    else if (reason == ECONNRESET || (reason == ECONNREFUSED && !lifeline->watched.by_host_name))
         lifeline->state = LIFELINE_CUT;
     else if (lifeline->state == LIFELINE_HELD)
         lifeline->state = LIFELINE_SILENT;
@@ -81,7 +92,7 @@ static void dial(struct lifeline *lifeline)
     for (size_t i = 0; fd >= 0 && i < COUNT_OF(options); i++)
         setsockopt(fd, options[i].level, options[i].name, &options[i].value, sizeof(int));
     if (fd < 0 || (connect(fd, address, address_bytes(address)) != 0 && errno != EINPROGRESS))
-        connection_failed(lifeline, errno);
+        connection_ended(lifeline, errno);
 }
 
 static bool resolve(struct lifeline_name *name)
@@ -124,7 +135,7 @@ void lifeline_update(struct lifeline *lifeline, int events)
         if (reason == 0 && lifeline->state == LIFELINE_CONNECTING)
             lifeline->state = LIFELINE_HELD;
         else
-            connection_failed(lifeline, reason ? reason : ECONNRESET);
+            connection_ended(lifeline, reason);
     }
     if (lifeline->state != LIFELINE_CONNECTING)
         return;

@@ -1,9 +1,11 @@
 /* Tells a lost process from a quiet one, which libfabric cannot.
  *
  * Every process listens on a TCP port, and watches one other process by connecting to that one's.
- * No connection is ever accepted and no byte is sent: the two kernels do it all. When a process
+ * The connection is not accepted and no byte is sent: the two kernels do it all. When a process
  * dies its kernel resets the connection, and when a host vanishes the keep-alive probes go
- * unanswered. A process that computes for hours, or is stopped, looks as well as any other. */
+ * unanswered. A process that computes for hours, or is stopped, looks as well as any other.
+ *
+ * An orderly close is the one message: it says that the job is ending. */
 #ifndef LINK_FABRIC_LIFELINE_H
 #define LINK_FABRIC_LIFELINE_H
 
@@ -29,6 +31,7 @@ enum lifeline_state {
     LIFELINE_CONNECTING,
     LIFELINE_HELD,
     LIFELINE_CUT,         /* the process has ended */
+    LIFELINE_RELEASED,    /* it has called lifeline_release() */
     LIFELINE_SILENT,      /* its host has stopped answering */
     LIFELINE_UNREACHABLE, /* its host never answered */
 };
@@ -48,6 +51,9 @@ void lifeline_close(struct lifeline *lifeline);
 /* A silence is reported within `timeout_ns`, but never in less than 2 seconds. */
 void lifeline_watch(struct lifeline *lifeline, const struct lifeline_name *name,
                     int64_t timeout_ns);
+
+/* Tells this process's watcher that the job is ending. */
+void lifeline_release(struct lifeline *lifeline);
 
 /* Says what to poll, and returns the latest time for the next lifeline_update(), which takes the
  * `revents` that the poll gave. */

@@ -42,10 +42,14 @@ says() {
     done
 }
 
-comes_to_say() {
+comes_true() {
     for _ in {1..600}; do
-        grep -qE "$1" "$output" && return
+        "$@" && return
         sleep 0.05
     done
-    says "$1"
+    return 1
+}
+
+comes_to_say() {
+    comes_true grep -qE "$1" "$output" || says "$1"
 }

@@ -9,8 +9,12 @@ stop_file=/run/two-hosts/stop
 start_chatter() {
     rm -f $stop_file
     : >"$output"
-    WEIR_PEER_TIMEOUT=$1 timeout 60 launch hydra 4 "$scenes" chatter $stop_file >"$output" 2>&1 &
-    comes_to_say "rank 3 is ready"
+    local ranks=${2:-4}
+    WEIR_PEER_TIMEOUT=$1 timeout 60 launch hydra "$ranks" "$scenes" chatter $stop_file \
+        >"$output" 2>&1 &
+    for ((rank = 0; rank < ranks; rank++)); do
+        comes_to_say "rank $rank is ready"
+    done
 }
 
 stop_chatter() {
@@ -33,6 +37,24 @@ kill -STOP "$stopped"
 sleep 4
 kill -CONT "$stopped"
 stop_chatter
+
+of_ranks() {
+    ps -o "$1=" -p "$(sed -n 's/.* is ready as process //p' "$output" | paste -sd,)"
+}
+
+ranks_are_gone() {
+    ! of_ranks stat | grep -qv Z
+}
+
+# One after another, they would take over a minute.
+behaviour "when the launcher has stopped answering too, every rank ends by itself"
+start_chatter 2s 12
+read -ra proxies <<<"$(of_ranks ppid | sort -u | xargs)"
+kill -STOP "${proxies[@]}"
+kill -KILL "$(sed -n 's/rank 11 is ready as process //p' "$output")"
+comes_true ranks_are_gone || fail "some are left"
+kill -CONT "${proxies[@]}"
+! wait $! || fail "the job succeeded"
 
 behaviour "a lost host is named"
 start_chatter 3s
