@@ -67,7 +67,7 @@ static void card_get(const struct fabric *fabric, int process, struct card *card
     if (card->protocol != info->ep_attr->protocol ||
         strncmp(card->provider, info->fabric_attr->prov_name, sizeof card->provider - 1) != 0)
         fatal("rank %d on %s uses libfabric's provider %s, and this rank %s; give every host the "
-              "same libfabric, and choose one with WEIR_FABRIC_PROVIDER",
+              "same libfabric (check LD_LIBRARY_PATH), or choose one with WEIR_FABRIC_PROVIDER",
               process, card->lifeline.host, card->provider, info->fabric_attr->prov_name);
 }
 
