@@ -11,3 +11,6 @@ add_dependencies(test-network-link-cases test-network-strict-provider)
 
 add_test_program(network/scenes test-network-scenes scenes.c)
 target_link_libraries(test-network-scenes PRIVATE mpi)
+
+add_test_program(network/bad_packets test-network-bad-packets bad_packets.c)
+target_link_libraries(test-network-bad-packets PRIVATE core)

@@ -1,4 +1,4 @@
-/* What the scripts here run on four ranks of two hosts. The first argument names the scene. */
+/* What the scripts here run on the ranks of two hosts. The first argument names the scene. */
 #include "mpi/test.h"
 
 #include <signal.h>
@@ -71,6 +71,49 @@ static void relief(void)
     flood_receive(across());
 }
 
+static long wire_sent_bytes(void)
+{
+    char text[32];
+    FILE *counter = fopen("/sys/class/net/wire/statistics/tx_bytes", "r");
+    CHECK(counter && fgets(text, sizeof text, counter));
+    (void)fclose(counter);
+    return strtol(text, NULL, 10);
+}
+
+/* Since the last call, each host has sent the other at most this many blocks, and some headers. */
+static void check_wire(int blocks, int block_bytes)
+{
+    static long before;
+    MPI_Barrier(MPI_COMM_WORLD);
+    long now = wire_sent_bytes();
+    if (before && now - before > (blocks + 0.5) * block_bytes)
+        FAIL("%ld bytes left this host, for %d blocks of %d", now - before, blocks, block_bytes);
+    before = now;
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* Neighbours in this order are on different hosts, which is the worst for a tree or a ring. */
+static void collectives(void)
+{
+    enum { BYTES = 1 << 20 };
+    int half = test_size / 2;
+    MPI_Comm comm;
+    MPI_Comm_split(MPI_COMM_WORLD, 0, test_rank % half, &comm);
+    char *own = test_allocate(BYTES, 1), *all = test_allocate(BYTES, test_size);
+    check_wire(0, BYTES);
+    MPI_Bcast(own, BYTES, MPI_BYTE, 3, comm);
+    check_wire(1, BYTES);
+    MPI_Reduce(own, all, BYTES, MPI_BYTE, MPI_BOR, 2, comm);
+    check_wire(1, BYTES);
+    MPI_Allreduce(own, all, BYTES, MPI_BYTE, MPI_BOR, comm);
+    check_wire(1, BYTES);
+    MPI_Allgather(own, BYTES, MPI_BYTE, all, BYTES, MPI_BYTE, comm);
+    check_wire(test_size - 1, BYTES); /* round a ring, a block also enters its own host */
+    MPI_Comm_free(&comm);
+    free(own);
+    free(all);
+}
+
 static void deadlock(void)
 {
     MPI_Recv(NULL, 0, MPI_BYTE, across(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -115,6 +158,7 @@ int main(int argc, char **argv)
     RUN(sizes);
     RUN(flood);
     RUN(relief);
+    RUN(collectives);
     RUN(deadlock);
     RUN(killed);
     RUN(chatter);

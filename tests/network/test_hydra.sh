@@ -8,6 +8,10 @@ behaviour "the link keeps its promises"
 succeeds launch hydra 4 "$programs/link_cases"
 says "rank 3 ignores"
 
+behaviour "a rank survives random packets from its peer"
+succeeds launch hydra 2 "$programs/bad_packets" 1
+says "rank 0 dropped a malformed packet from rank 1"
+
 behaviour "it follows the rules of providers for network hardware"
 REAL_LIBFABRIC=$(pkg-config --variable=libdir libfabric)/libfabric.so.1
 export REAL_LIBFABRIC
@@ -24,6 +28,14 @@ says '"ib7" \(WEIR_FABRIC_INTERFACE\); it offers .* on wire'
 
 behaviour "libfabric leaves the program's signals alone"
 succeeds launch hydra 2 "$scenes" signals
+
+behaviour "a job on one host does not load libfabric"
+succeeds mpiexec.hydra -hosts n2 -n 2 env LD_DEBUG=files "$scenes" sizes
+says libmpi
+! grep -q libfabric "$output" || fail "it did"
+
+behaviour "a collective's data crosses the network once"
+succeeds launch hydra 6 "$scenes" collectives
 
 behaviour "mpiexec hands a job over to Hydra"
 succeeds "$build/bin/mpiexec" -hosts n1:2,n2:2 -n 4 "$scenes" sizes
