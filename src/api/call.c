@@ -3,14 +3,15 @@
 #include "api/error_code.h"
 #include "base/text.h"
 #include "comm/session.h"
-#include "job/job.h"
+#include "msg/msg.h"
 #include "os/lock.h"
+#include "watch/recorder.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
-enum { GATE_SHUT = 1, GATE_LOCKED = 2 };
-enum { HOLDS_NOTHING, HOLDS_LOCK, HOLDS_DOOR };
+enum { GATE_SHUT = 1, GATE_LOCKED = 2, GATE_RECORDED = 4 };
+enum { HOLDS_LOCK = 1, HOLDS_DOOR = 2, HOLDS_TIMER = 4 };
 
 unsigned char call_gate = GATE_SHUT;
 
@@ -20,8 +21,9 @@ static pthread_mutex_t door = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 void call_gate_update(void)
 {
-    unsigned char gate =
-        (library_is_in_use() ? 0 : GATE_SHUT) | (lock_is_enabled() ? GATE_LOCKED : 0);
+    unsigned char gate = (library_is_in_use() ? 0 : GATE_SHUT) |
+                         (lock_is_enabled() ? GATE_LOCKED : 0) |
+                         (recorder_ledger ? GATE_RECORDED : 0);
     /* Pairs with gate_has(): whoever sees GATE_LOCKED sees a library that has started. */
     __atomic_store_n(&call_gate, gate, __ATOMIC_RELEASE);
 }
@@ -31,7 +33,7 @@ static bool gate_has(unsigned char bit)
     return __atomic_load_n(&call_gate, __ATOMIC_ACQUIRE) & bit;
 }
 
-NOINLINE void call_enter(struct call *call, bool needs_mpi)
+static NOINLINE void pass_gate(struct call *call, bool needs_mpi)
 {
     if (!gate_has(GATE_LOCKED)) {
         pthread_mutex_lock(&door);
@@ -54,6 +56,15 @@ NOINLINE void call_enter(struct call *call, bool needs_mpi)
     }
 }
 
+HOT NOINLINE void call_enter(struct call *call, const void *site, bool needs_mpi)
+{
+    if (gate_has(GATE_SHUT | GATE_LOCKED))
+        pass_gate(call, needs_mpi);
+    call_origin = (struct origin){call->name, site};
+    if (recorder_ledger && recorder_enter(&call_origin))
+        call->gated |= HOLDS_TIMER;
+}
+
 void call_fail(struct call *call, enum error class, const char *format, ...)
 {
     if (call->error != OK)
@@ -67,9 +78,11 @@ void call_fail(struct call *call, enum error class, const char *format, ...)
 NOINLINE int call_leave(struct call *call)
 {
     int code = call_ok(call) ? MPI_SUCCESS : call_raise(call, error_code_create(call, call->error));
-    if (call->gated == HOLDS_LOCK)
+    if (call->gated & HOLDS_TIMER)
+        recorder_leave();
+    if (call->gated & HOLDS_LOCK)
         lock_release();
-    else if (call->gated == HOLDS_DOOR)
+    else if (call->gated & HOLDS_DOOR)
         pthread_mutex_unlock(&door);
     return code;
 }
@@ -109,7 +122,7 @@ static _Noreturn void end_job(const struct call *call, int code)
         fatal("%s: error code %d: %s", call->name, code, text);
     (void)fflush(stdout);
     notice("%s", text);
-    job_abort(1);
+    msg_abort(1, text);
 }
 
 int call_raise(const struct call *call, int code)

@@ -35,14 +35,15 @@ extern unsigned char call_gate;
 /* Brings the gate up to date, after MPI or an MPI session has begun or ended. */
 void call_gate_update(void);
 
-void call_enter(struct call *call, bool needs_mpi);
+void call_enter(struct call *call, const void *site, bool needs_mpi);
 int call_leave(struct call *call);
 
 static ALWAYS_INLINE struct call *call_begin(struct call *call, const void *site, bool needs_mpi)
 {
     if (UNLIKELY(call_gate))
-        call_enter(call, needs_mpi);
-    call_origin = (struct origin){call->name, site};
+        call_enter(call, site, needs_mpi);
+    else
+        call_origin = (struct origin){call->name, site};
     return call;
 }
 

@@ -4,6 +4,7 @@
 #include "comm/session.h"
 #include "job/job.h"
 #include "os/clock.h"
+#include "watch/recorder.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -61,19 +62,25 @@ int MPI_Finalize(void)
     return call_finish(call);
 }
 
-/* It takes no lock, so that it works from a signal handler, or while another thread is stuck. */
+/* Unless the job is recorded it takes no lock, so that it works from a signal handler, or while
+ * another thread is stuck. */
 int MPI_Abort(MPI_Comm comm, int errorcode)
 {
     (void)comm;
     (void)fflush(stdout);
+    char reason[80];
     if (job.size > 0)
-        notice("rank %d called MPI_Abort with error code %d", job.rank, errorcode);
+        (void)snprintf(reason, sizeof reason, "rank %d called MPI_Abort with error code %d",
+                       job.rank, errorcode);
     else
-        notice("MPI_Abort was called with error code %d", errorcode);
+        (void)snprintf(reason, sizeof reason, "MPI_Abort was called with error code %d", errorcode);
+    notice("%s", reason);
+    if (recorder_ledger)
+        call_origin = (struct origin){__func__, __builtin_return_address(0)};
 
     /* An exit status has one byte, and a failure must not come out as success. */
     int status = errorcode & UCHAR_MAX;
-    job_abort(status == 0 && errorcode != 0 ? 1 : status);
+    msg_abort(status == 0 && errorcode != 0 ? 1 : status, reason);
 }
 
 /* Any thread may ask these at any time and any thread level, so they become a call only to fail. */

@@ -2,7 +2,6 @@
 
 #include "job/job.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 enum {
@@ -22,14 +21,9 @@ enum {
 
 static const char key[] = "host";
 
-static size_t boards_offset(int size)
-{
-    return PAGE_BYTES + round_up((size_t)size * sizeof(struct station), PAGE_BYTES);
-}
-
 static size_t cells_offset(int size)
 {
-    return boards_offset(size) + (size_t)size * HOST_BOARD_BYTES;
+    return PAGE_BYTES + round_up((size_t)size * sizeof(struct station), PAGE_BYTES);
 }
 
 static size_t rings_offset(int size)
@@ -37,11 +31,10 @@ static size_t rings_offset(int size)
     return cells_offset(size) + (size_t)size * CELLS_PER_RANK * CELL_STRIDE_BYTES;
 }
 
-void host_lay_out(struct host *host, void *memory, int size)
+static void host_lay_out(struct host *host, void *memory, int size)
 {
     host->header = memory;
     host->stations = (struct station *)((char *)memory + PAGE_BYTES);
-    host->boards = (char *)memory + boards_offset(size);
     host->cells = (char *)memory + cells_offset(size);
     host->rings = (char *)memory + rings_offset(size);
     host->size = size;
@@ -56,15 +49,12 @@ enum error host_create(struct host *host)
         return OK;
     void *memory;
     size_t bytes = rings_offset(job.host_size) + (size_t)job.host_size * RANK_RINGS_BYTES;
-    enum error error = shared_create(HOST_LABEL, bytes, &host->name, &memory);
+    enum error error = shared_create("weir-host", bytes, &host->name, &memory);
     if (error)
         return error;
     host_lay_out(host, memory, job.host_size);
-    *host->header = (struct host_header){.version = HOST_VERSION,
-                                         .job_size = job.size,
-                                         .host_size = job.host_size,
-                                         .processor_quota = processor_quota()};
-    snprintf(host->header->job_name, sizeof host->header->job_name, "%s", job.name);
+    *host->header =
+        (struct host_header){.version = HOST_VERSION, .processor_quota = processor_quota()};
     if (job.host_size > 1)
         job_put(key, &host->name, sizeof host->name);
     return OK;

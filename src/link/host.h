@@ -1,5 +1,5 @@
-/* The memory that the ranks of one host share: a header, then for each rank a station, a board
- * for tools, its cells and its incoming rings. Its size is linear in the ranks, and only what is
+/* The memory that the ranks of one host share: a header, then for each rank a station, its
+ * cells and its incoming rings. Its size is linear in the ranks, and only what is
  * used is ever resident. */
 #ifndef LINK_HOST_H
 #define LINK_HOST_H
@@ -14,18 +14,13 @@ enum {
     HOST_RING_COUNT = 12, /* private rings that a rank reads, and that it writes */
     /* So long that a line leaves the reader's own cache before it is written again. */
     HOST_LONG_RING_BYTES = MIB,
-    HOST_BOARD_BYTES = 8192,
     HOST_VERSION = 1,
 };
 
-/* How tools find the memory among the descriptors of a host's first rank. */
-#define HOST_LABEL "weir-host"
-
 struct host_header {
     uint32_t version; /* this much is written by the host's first rank, before others attach */
-    int32_t job_size, host_size;
     int32_t processor_quota;
-    char job_name[64];
+    struct shared_name gallery;
     _Atomic int32_t joined;   /* each rank adds 1 after it has added its processors */
     _Atomic uint32_t notices; /* a bit for each notice that some rank has given */
     _Atomic uint64_t processors[PROCESSOR_MASK_WORDS];
@@ -46,7 +41,7 @@ struct host {
     struct shared_name name;
     struct host_header *header;
     struct station *stations;
-    char *boards, *cells, *rings;
+    char *cells, *rings;
     int size;
 };
 
@@ -55,20 +50,12 @@ enum error host_create(struct host *host);
 enum error host_join(struct host *host);
 void host_leave(struct host *host);
 
-/* For tools: finds the parts of a mapping that they made. */
-void host_lay_out(struct host *host, void *memory, int size);
-
 struct ring host_inbox(const struct host *host, int host_rank);
 struct ring host_ring(const struct host *host, int host_rank, int index);
 
 static inline void *host_cell(const struct host *host, int cell)
 {
     return host->cells + (size_t)cell * CELL_STRIDE_BYTES;
-}
-
-static inline void *host_board(const struct host *host, int host_rank)
-{
-    return host->boards + (size_t)host_rank * HOST_BOARD_BYTES;
 }
 
 /* Whether the ranks outnumber the processors that they may use. Until all have joined, the answer

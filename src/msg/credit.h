@@ -69,7 +69,12 @@ static inline void credit_hold(struct peer *peer, size_t bytes)
     struct credit_pool *pool = &peer->msg->credit;
     peer->in.held_bytes += (int64_t)bytes;
     pool->held_bytes += (int64_t)bytes;
-    pool->peak_held_bytes = MAX(pool->peak_held_bytes, pool->held_bytes);
+    pool->recent_peak_bytes = MAX(pool->recent_peak_bytes, pool->held_bytes);
+}
+
+static inline int64_t credit_peak_bytes(const struct msg *msg)
+{
+    return MAX(msg->credit.recent_peak_bytes, msg->credit.earlier_peak_bytes);
 }
 
 /* The review is only noted here, since the caller may be in the middle of a queue. */

@@ -79,7 +79,7 @@ void msg_read_figures(const struct msg *msg, struct msg_figures *figures)
     *figures = (struct msg_figures){
         .posted_receives = msg->posted_count,
         .unexpected_bytes = (uint64_t)msg->credit.held_bytes,
-        .unexpected_peak_bytes = (uint64_t)msg->credit.peak_held_bytes,
+        .unexpected_peak_bytes = (uint64_t)credit_peak_bytes(msg),
         .budget_bytes = msg->settings->budget_bytes,
         .credit_stalls = msg->credit_stalls,
         .spill_bytes = spill_used_bytes(&msg->spill),

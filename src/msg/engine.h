@@ -8,6 +8,7 @@
 #include "msg/platform.h"
 #include "msg/protocol.h"
 #include "msg/spill.h"
+#include "watch/ledger.h"
 
 /* What this process sends to a peer. Every send that is not over is in one of the three lists. */
 struct outbound {
@@ -26,7 +27,7 @@ struct outbound {
     bool told_backlog;
     bool retract_unanswered;
     const void *stalled_site;               /* of the latest send to run out of credit */
-    int64_t stalled_since_ns, held_back_ns; /* the first is 0 while there is credit */
+    int64_t stalled_since_ns, held_back_ns; /* the first is 0 unless a send lacks credit */
 };
 
 /* What it receives from that peer. credit.c explains the accounts. */
@@ -104,7 +105,7 @@ struct context {
 struct credit_pool {
     int64_t reserve_bytes; /* for each peer */
     int64_t pool_bytes, booked_bytes, lent_bytes;
-    int64_t held_bytes, peak_held_bytes;
+    int64_t held_bytes, recent_peak_bytes, earlier_peak_bytes;
     struct list borrowers; /* peers that have booked some of the pool */
     struct list stuck;     /* peers with a standard send that waits for this process */
     struct list due;       /* peers to review at the next progress call */
@@ -124,6 +125,14 @@ struct request_pool {
 struct unreceived {
     uint64_t count, bytes;
     char example[200];
+};
+
+/* What publish.c has told tools. */
+struct publisher {
+    int64_t published_ns;
+    uint64_t described_signature;
+    bool shows_wait;
+    struct moment moment;
 };
 
 struct msg {
@@ -163,6 +172,7 @@ struct msg {
     int64_t ticked_ns, housekept_ns;
     struct idleness *idleness;
     struct inquiry *inquiry;
+    struct publisher publisher;
 
     uint64_t dropped_packets;
     bool discarding, finalized;

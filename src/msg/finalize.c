@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "msg/credit.h"
 #include "msg/describe.h"
+#include "msg/publish.h"
 #include "msg/unexpected.h"
 
 #include <inttypes.h>
@@ -52,17 +53,20 @@ static void release(struct context *context)
         msg_send(&(struct envelope){context, (int)child, TAG_RELEASED}, &nothing, SEND_STANDARD);
 }
 
-static void warn(struct platform *platform, struct unreceived *tally)
+static void conclude(struct platform *platform, struct unreceived *tally)
 {
     struct text text = {0};
     text_make_printable(tally->example);
     if (tally->count == 1)
         text_add(&text, "warning: 1 message was sent but never received: %s", tally->example);
-    else
+    else if (tally->count > 1)
         text_add(&text,
                  "warning: %" PRIu64 " messages (%s) were sent but never received; one of them: %s",
                  tally->count, size_text(tally->bytes).chars, tally->example);
-    platform->print(platform, text.chars);
+    if (text.chars)
+        platform->print(platform, text.chars);
+    if (platform->conclude)
+        platform->conclude(ENDING_FINISHED, text.chars ? text.chars + strlen("warning: ") : "");
     free(text.chars);
 }
 
@@ -85,10 +89,11 @@ void msg_finalize(struct msg *msg)
     /* Nobody sends any more, so what is in the links now is the last. */
     while (msg_progress(msg)) {
     }
+    publish_now(msg, msg_now_ns(msg));
     struct unreceived tally = msg->unreceived;
     gather(context, TAG_TALLY, &tally);
-    if (platform->process == 0 && tally.count > 0)
-        warn(platform, &tally);
+    if (platform->process == 0)
+        conclude(platform, &tally);
     /* Until rank 0 has every tally, a sender may need credit from its parent. */
     release(context);
     context_close(context);

@@ -2,6 +2,7 @@
 
 #include "msg/absorb.h"
 #include "msg/inquiry.h"
+#include "msg/publish.h"
 #include "os/clock.h"
 
 #include <stdio.h>
@@ -48,6 +49,8 @@ void idleness_remove_waiter(struct msg *msg, struct waiter *waiter)
 {
     list_remove(&waiter->link);
     msg->epoch++;
+    if (list_is_empty(&msg->waiters))
+        publish_running(msg);
 }
 
 static void update(struct msg *msg, int64_t now_ns)
@@ -86,6 +89,7 @@ static int64_t attend(struct msg *msg, const struct waiter *waiter, int64_t now_
             return 0;
         }
     }
+    publish_stance(msg, &stance);
     int64_t until_inquiry_ns = inquiry_attend(msg, &stance);
 
     /* Sleeps lengthen as the quiet does. Hooks and landings may have nobody to wake them. */

@@ -10,6 +10,11 @@ struct waiter {
     struct list link;
     const struct wait *wait;
     struct origin origin;
+    int64_t since_ns;
+
+    /* While the job is recorded. */
+    int64_t booked_ns, blamed_after_ns;
+    int blamed;
 };
 
 struct stance {

@@ -4,6 +4,7 @@
 #define MSG_MSG_H
 
 #include "msg/request.h"
+#include "watch/figures.h"
 
 /* The engine of this process, between msg_start() and msg_finish(). */
 extern struct msg *process_msg;
@@ -14,6 +15,10 @@ enum error msg_start(void);
 /* Delivers what this rank still owes, waits for the whole job to do so, warns of messages that
  * nobody received, and closes the links. */
 void msg_finish(void);
+
+/* Ends the job as job_abort() does, after the job's report, if one is wanted, has been written.
+ * Works before msg_start() too. */
+_Noreturn void msg_abort(int status, const char *reason);
 
 /* Contexts: separate spaces for matching. */
 
@@ -135,17 +140,6 @@ void msg_add_hook(struct msg *msg, struct hook *hook);
 void msg_remove_hook(struct msg *msg, struct hook *hook);
 
 /* Figures for tools. */
-
-struct msg_figures {
-    uint64_t sent_messages, sent_bytes, received_messages;
-    uint64_t posted_receives;
-    uint64_t unexpected_messages;                                   /* in memory and in the spill */
-    uint64_t unexpected_bytes, unexpected_peak_bytes, budget_bytes; /* memory only */
-    uint64_t lent_bytes;                                            /* credit that senders have */
-    uint64_t backlogged_sends;
-    uint64_t credit_stalls, held_back_ns; /* times out of credit, and time spent waiting on it */
-    uint64_t spill_bytes, spill_peak_bytes;
-};
 
 void msg_read_figures(const struct msg *msg, struct msg_figures *figures);
 

@@ -6,7 +6,7 @@
 #include "link/link.h"
 #include "os/disk.h"
 #include "os/settings.h"
-#include "stall/status.h"
+#include "watch/ledger.h"
 
 struct msg;
 
@@ -48,10 +48,18 @@ struct platform {
     bool (*claim_notice)(struct platform *platform, enum notice notice);
     void (*print)(struct platform *platform, const char *text);
     void (*end_job)(struct platform *platform, int status);
+
+    /* For tools. These may be NULL. conclude() may move packets. */
+    struct sheet *sheet;
+    void (*conclude)(enum ending_kind kind, const char *text);
+    bool (*on_note)(int process, const void *note, size_t bytes);
 };
 
 /* Both arguments must outlive the engine. */
 struct msg *msg_create(struct platform *platform, const struct settings *settings);
+
+/* To the other's on_note(). It never fails or waits, and does not count as the job's activity. */
+void msg_send_note(struct msg *msg, int process, const void *note, size_t bytes);
 
 /* The collective part of msg_finish(). */
 void msg_finalize(struct msg *msg);

@@ -2,11 +2,12 @@
 #include "job/job.h"
 #include "link/fabric.h"
 #include "link/shm.h"
-#include "msg/msg.h"
-#include "msg/platform.h"
+#include "msg/exhibit.h"
+#include "msg/publish.h"
 #include "os/clock.h"
 #include "os/lock.h"
 #include "os/symbols.h"
+#include "watch/mirror.h"
 
 #include <sched.h>
 #include <stdio.h>
@@ -108,6 +109,7 @@ static void housekeep(struct platform *self, struct msg *msg, int64_t now)
         shm_leave_quiet_rings(self->local);
     }
     (void)msg;
+    mirror_tick(now);
 }
 
 static int thread_count(struct platform *self)
@@ -139,6 +141,8 @@ enum error msg_start(void)
 {
     struct link *remote = NULL;
     enum error error = host_create(&host);
+    if (!error && job.host_rank == 0)
+        error = exhibit_create(&host.header->gallery);
     if (!error && job.host_count > 1)
         error = fabric_open(&remote);
     if (error)
@@ -180,13 +184,18 @@ enum error msg_start(void)
         .end_job = end_job,
     };
     platform.crowded = host_is_crowded(&host, &platform.settled);
+    error = exhibit_join(&host.header->gallery, &platform);
+    if (error)
+        return error;
     process_msg = msg_create(&platform, &settings);
+    publish_now(process_msg, clock_now_ns());
     return OK;
 }
 
 void msg_finish(void)
 {
     msg_finalize(process_msg);
+    exhibit_leave();
     msg_destroy(process_msg);
     process_msg = NULL;
     if (platform.remote) {

@@ -1,9 +1,11 @@
 /* Progress: reading the links, writing what waited for them, and the work that is due by the clock.
  */
 #include "link/route.h"
+#include "msg/control.h"
 #include "msg/credit.h"
 #include "msg/inflow.h"
 #include "msg/inquiry.h"
+#include "msg/publish.h"
 #include "msg/receive.h"
 #include "msg/relief.h"
 #include "msg/request_pool.h"
@@ -18,6 +20,18 @@ enum { PACKETS_IN_A_CALL = 256, LONGEST_COUNTDOWN = 64, QUICK_SPINS = 200 };
 
 /* A longer gap between ticks was spent outside MPI. */
 #define LONGEST_SLEEP_NS (300 * MILLISECOND_NS)
+
+static bool on_note(struct peer *peer, struct parcel parcel)
+{
+    const struct platform *platform = peer->msg->platform;
+    return platform->on_note &&
+           platform->on_note(peer->process, parcel.payload, parcel.packet->bytes);
+}
+
+void msg_send_note(struct msg *msg, int process, const void *note, size_t bytes)
+{
+    control_send(peer_of(msg, process), &(struct control){PACKET_NOTE, .payload = note, bytes});
+}
 
 static const struct {
     bool (*handle)(struct peer *peer, struct parcel parcel);
@@ -40,6 +54,7 @@ static const struct {
     [PACKET_RETRACT_DECISION] = {retract_on_decision, 0},
     [PACKET_QUESTION] = {inquiry_on_question, 0},
     [PACKET_ANSWER] = {inquiry_on_answer, 0},
+    [PACKET_NOTE] = {on_note, 0},
 };
 
 static COLD void drop(struct peer *peer, const struct packet *packet)
@@ -123,6 +138,7 @@ NOINLINE void msg_tick(struct msg *msg, int64_t now_ns)
     msg->countdown_period = seldom ? 1 : MIN(2 * msg->countdown_period, LONGEST_COUNTDOWN);
     msg->countdown = msg->countdown_period;
     msg->ticked_ns = now_ns;
+    publish_tick(msg, now_ns);
 
     int64_t elapsed_ns = now_ns - msg->housekept_ns;
     if (elapsed_ns < HOUSEKEEPING_NS && msg->platform->settled)

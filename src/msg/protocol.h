@@ -31,6 +31,7 @@ enum packet_kind {
     /* Stall traffic comes last. It is not counted among the packets in flight. */
     PACKET_QUESTION, /* `id` is an enum question */
     PACKET_ANSWER,
+    PACKET_NOTE, /* between platforms */
     PACKET_KIND_END,
 };
 

@@ -6,6 +6,7 @@
 #include "msg/credit.h"
 #include "msg/send.h"
 #include "os/clock.h"
+#include "watch/recorder.h"
 
 #include <stdio.h>
 
@@ -146,14 +147,17 @@ static const void *sending_site(const struct peer *peer)
 bool relief_on_notice(struct peer *peer, struct parcel parcel)
 {
     struct platform *platform = peer->msg->platform;
+    const void *site = sending_site(peer);
+    site = site ? site : call_origin.site;
+    if (recorder_ledger)
+        recorder_note_spill(site, peer->process);
     if (!platform->claim_notice(platform, NOTICE_RELIEF))
         return true;
     uint64_t bytes;
     memcpy(&bytes, parcel.payload, sizeof bytes);
     struct place place;
     char where[REMARK_BYTES];
-    const void *site = sending_site(peer);
-    platform->locate(site ? site : call_origin.site, &place);
+    platform->locate(site, &place);
     platform->name_place(&place, where, sizeof where);
 
     struct text text = {0};

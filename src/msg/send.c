@@ -4,6 +4,7 @@
 #include "msg/control.h"
 #include "msg/describe.h"
 #include "msg/request_pool.h"
+#include "watch/recorder.h"
 
 const struct request_kind send_kind = {.describe = describe_send, .cancel = send_cancel};
 
@@ -41,9 +42,45 @@ static ALWAYS_INLINE void commit(struct peer *peer)
     peer->out.packets++;
 }
 
+/* A stall lasts from when a send lacks credit until there is some, or nothing is left to send. */
+
+static void begin_stall(struct peer *peer, const struct request *send)
+{
+    peer->out.stalled_site = send->site;
+    if (!peer->out.stalled_since_ns) {
+        peer->out.stalled_since_ns = msg_now_ns(peer->msg);
+        peer->msg->credit_stalls++;
+    }
+}
+
+void send_book_stall(struct peer *peer, int64_t now_ns)
+{
+    if (!peer->out.stalled_since_ns)
+        return;
+    int64_t stalled_ns = MAX(now_ns - peer->out.stalled_since_ns, 0);
+    peer->out.held_back_ns += stalled_ns;
+    peer->out.stalled_since_ns += stalled_ns;
+    if (recorder_ledger)
+        recorder_note_held_back(peer->out.stalled_site, peer->process, stalled_ns);
+}
+
+static NOINLINE void end_stall(struct peer *peer)
+{
+    send_book_stall(peer, msg_now_ns(peer->msg));
+    peer->out.stalled_since_ns = 0;
+}
+
+static void end_stall_if_idle(struct peer *peer)
+{
+    if (UNLIKELY(peer->out.stalled_since_ns) && list_is_empty(&peer->out.backlog) &&
+        list_is_empty(&peer->out.waiting))
+        end_stall(peer);
+}
+
 void send_end(struct request *send)
 {
     struct msg *msg = send->msg;
+    end_stall_if_idle(msg->peers[send->process]);
     send->send.stage = SEND_OVER;
     msg->open_sends--;
     request_release_data(send);
@@ -131,10 +168,6 @@ static void tell_backlog(struct peer *peer, size_t payload_bytes)
     if (peer->out.told_backlog)
         return;
     peer->out.told_backlog = true;
-    if (!peer->out.stalled_since_ns) {
-        peer->out.stalled_since_ns = msg_now_ns(peer->msg);
-        peer->msg->credit_stalls++;
-    }
     struct backlog_notice notice = {peer->out.limits, MESSAGE_COST_BYTES + payload_bytes};
     control_send(peer, &(struct control){PACKET_BACKLOG, .payload = &notice, sizeof notice});
 }
@@ -150,8 +183,8 @@ static enum launch launch(struct peer *peer, struct request *send)
     bool eager = bytes <= peer->out.eager_limit_bytes &&
                  (!(flags & FLAG_SYNCHRONOUS) || can_afford(peer, bytes));
     if (!can_afford(peer, eager ? bytes : 0)) {
+        begin_stall(peer, send);
         if (peer->out.unpaid_envelopes >= peer->out.limits.unpaid_envelopes) {
-            peer->out.stalled_site = send->site;
             tell_backlog(peer, eager ? bytes : 0);
             return NO_CREDIT;
         }
@@ -229,6 +262,8 @@ static ALWAYS_INLINE struct peer *count_send(const struct envelope *to, const st
     msg->deeds++;
     peer->out.messages++;
     peer->out.message_bytes += data->bytes;
+    if (UNLIKELY(recorder_ledger) && to->context->use == CONTEXT_USER)
+        ledger_count_message(recorder_ledger, peer->process, data->bytes);
     return peer;
 }
 
@@ -349,12 +384,11 @@ bool send_on_done(struct peer *peer, struct parcel parcel)
 
 bool send_on_credit(struct peer *peer, struct parcel parcel)
 {
+    uint64_t earlier_bytes = peer->out.limits.bytes;
     memcpy(&peer->out.limits, parcel.payload, sizeof peer->out.limits);
     peer->out.told_backlog = false;
-    if (peer->out.stalled_since_ns) {
-        peer->out.held_back_ns += msg_now_ns(peer->msg) - peer->out.stalled_since_ns;
-        peer->out.stalled_since_ns = 0;
-    }
+    if (peer->out.stalled_since_ns && peer->out.limits.bytes != earlier_bytes)
+        end_stall(peer);
     if (peer->out.backlog_count)
         peer_schedule(peer);
     return true;

@@ -24,6 +24,9 @@ bool send_pump(struct peer *peer);
 /* Ends a send that is in none of its peer's lists. */
 void send_end(struct request *send);
 
+/* Books the time for which the peer has held sends back, if it is doing so. */
+void send_book_stall(struct peer *peer, int64_t now_ns);
+
 /* The program has freed this incomplete send. */
 void send_orphan(struct request *send);
 

@@ -143,7 +143,13 @@ static void report(struct msg *msg)
                                   (struct wait_story *const *)trial->round.answers,
                                   platform->name_place, msg->settings->strict, !ends},
                  &text);
+    enum ending_kind ending = ends                                  ? ENDING_DEADLOCKED
+                              : trial->verdict == VERDICT_SUSPECTED ? ENDING_SUSPECTED
+                                                                    : ENDING_STUCK;
+    trial_end(msg);
     platform->print(platform, text.chars);
+    if (platform->conclude)
+        platform->conclude(ending, text.chars);
     free(text.chars);
     if (ends)
         platform->end_job(platform, DEADLOCK_EXIT_STATUS);

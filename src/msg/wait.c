@@ -1,7 +1,8 @@
 /* Blocking and polling: spin, then give way, then sleep. */
-#include "msg/idleness.h"
+#include "msg/publish.h"
 #include "os/clock.h"
 #include "os/processor.h"
+#include "watch/recorder.h"
 
 /* Waking costs tens of microseconds, so a rank with a processor of its own stays awake for long
  * enough to hide that. It offers the processor meanwhile, in case other jobs share the host. */
@@ -41,7 +42,12 @@ static void nap(struct msg *msg, const struct wait *wait, int64_t now_ns, int64_
 static NOINLINE void wait_slowly(struct msg *msg, const struct wait *wait)
 {
     struct platform *platform = msg->platform;
-    struct waiter waiter = {.wait = wait, .origin = call_origin};
+    int64_t since_ns = msg_now_ns(msg);
+    struct waiter waiter = {.wait = wait,
+                            .origin = call_origin,
+                            .since_ns = since_ns,
+                            .booked_ns = since_ns,
+                            .blamed = UNDEFINED};
     uint64_t busy_calls = msg->busy_calls;
     int yields = 0;
     idleness_add_waiter(msg, &waiter);
@@ -50,6 +56,8 @@ static NOINLINE void wait_slowly(struct msg *msg, const struct wait *wait)
         if (wait->is_over(wait->state))
             break;
         int64_t now_ns = msg_now_ns(msg);
+        if (recorder_ledger)
+            publish_waited(&waiter, now_ns, false);
         int64_t timeout_ns = idleness_attend(msg, &waiter, now_ns);
         int64_t quiet_ns = idleness_quiet_ns(msg, now_ns);
         if (busy_calls != msg->busy_calls)
@@ -65,6 +73,8 @@ static NOINLINE void wait_slowly(struct msg *msg, const struct wait *wait)
             nap(msg, wait, now_ns, timeout_ns);
         call_origin = waiter.origin; /* other threads may have been in */
     }
+    if (recorder_ledger)
+        publish_waited(&waiter, msg_now_ns(msg), true);
     idleness_remove_waiter(msg, &waiter);
 }
 
@@ -99,7 +109,7 @@ NOINLINE void msg_wait(struct msg *msg, const struct wait *wait)
 {
     if (wait->is_over(wait->state))
         return;
-    bool yields = msg->platform->crowded && !msg->platform->threaded;
+    bool yields = msg->platform->crowded && !msg->platform->threaded && !recorder_ledger;
     if (yields ? yield_quickly(msg, wait) : spin_quickly(msg, wait))
         msg->epoch++;
     else

@@ -45,7 +45,7 @@ const struct setting setting_table[SETTING_COUNT] = {
     {"WEIR_PEER_TIMEOUT", "peer-timeout", SETTING_DURATION, FIELD(peer_timeout_ns), "TIME", "60s",
      .help = "time before an unreachable host ends the job"},
     {"WEIR_REPORT", "report", SETTING_TEXT, FIELD(report_path), "FILE", NULL,
-     .help = "record the job, and write FILE (.html or .json)"},
+     .help = "record the job, and write FILE (.html or .json)", .suffixes = ".html|.json"},
 };
 
 /* Not settings, yet no mistakes: the launcher, the library and the benchmarks set these, and
@@ -106,9 +106,13 @@ enum error setting_parse(const struct setting *setting, const char *text, struct
         *(int64_t *)field = ns;
         break;
     }
-    case SETTING_TEXT:
+    case SETTING_TEXT: {
+        const char *dot = strrchr(text, '.');
+        if (*text && setting->suffixes && (!dot || words_choose(dot, setting->suffixes) < 0))
+            return refuse(setting, text, "not a name that ends in", setting->suffixes);
         *(const char **)field = *text ? text : NULL;
         break;
+    }
     }
     return OK;
 }

@@ -46,6 +46,7 @@ struct setting {
     const char *help;
     size_t least_bytes;
     bool may_be_unlimited;
+    const char *suffixes; /* if set, a text must end in one of these, given as "a|b" */
 };
 
 enum { SETTING_COUNT = 15 };

@@ -1,5 +1,6 @@
 #include "os/symbols.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 
 #include <dlfcn.h>
@@ -21,20 +22,33 @@ static const char *file_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-void symbols_locate(const void *return_address, struct place *place)
+static int locate_in(struct dl_phdr_info *module, size_t info_bytes, void *state)
 {
-    *place = (struct place){0};
-    Dl_info info;
-    struct link_map *module;
-    if (!dladdr1(return_address, &info, (void **)&module, RTLD_DL_LINKMAP))
-        return;
-    place->address = (uintptr_t)return_address - module->l_addr;
-    char *path = realpath(module->l_name[0] ? module->l_name : "/proc/self/exe", NULL);
-    snprintf(place->module, sizeof place->module, "%s", path ? path : module->l_name);
-    free(path);
+    (void)info_bytes;
+    struct place *place = state;
+    uint64_t address = place->address - module->dlpi_addr;
+    for (int i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type != PT_LOAD || address - segment->p_vaddr >= segment->p_memsz)
+            continue;
+        char *path = realpath(module->dlpi_name[0] ? module->dlpi_name : "/proc/self/exe", NULL);
+        snprintf(place->module, sizeof place->module, "%s", path ? path : module->dlpi_name);
+        free(path);
+        place->address = address;
+        return true;
+    }
+    return false;
 }
 
-static bool is_in_mpi(const struct place *place)
+/* dladdr() would search the whole of a large library's symbols. */
+void symbols_locate(const void *return_address, struct place *place)
+{
+    *place = (struct place){.address = (uintptr_t)return_address};
+    if (!dl_iterate_phdr(locate_in, place))
+        place->address = 0;
+}
+
+bool place_is_in_mpi(const struct place *place)
 {
     return strncmp(file_name(place->module), "libmpi", strlen("libmpi")) == 0;
 }
@@ -42,19 +56,31 @@ static bool is_in_mpi(const struct place *place)
 void symbols_locate_call(const void *return_address, struct place *place)
 {
     symbols_locate(return_address, place);
-    if (!is_in_mpi(place))
+    if (!place_is_in_mpi(place))
         return;
     void *frames[FRAME_LIMIT];
     int count = backtrace(frames, FRAME_LIMIT);
-    for (int i = 0; i < count && is_in_mpi(place); i++)
+    for (int i = 0; i < count && place_is_in_mpi(place); i++)
         symbols_locate(frames[i], place);
+}
+
+int symbols_locate_stack(struct place *places, int limit)
+{
+    void *frames[FRAME_LIMIT];
+    int count = backtrace(frames, FRAME_LIMIT), kept = 0;
+    for (int i = 0; i < count && kept < limit; i++) {
+        symbols_locate(frames[i], &places[kept]);
+        kept += kept > 0 || !place_is_in_mpi(&places[kept]);
+    }
+    return kept;
 }
 
 /* libdw. */
 
 #define LIBDW_FUNCTIONS(X)                                                                         \
     X(dwfl_begin)                                                                                  \
-    X(dwfl_end) X(dwfl_report_elf) X(dwfl_report_end) X(dwfl_build_id_find_elf)                    \
+    X(dwfl_end)                                                                                    \
+    X(dwfl_report_elf) X(dwfl_report_end) X(dwfl_build_id_find_elf)                                \
         X(dwfl_build_id_find_debuginfo) X(dwfl_module_nextcu) X(dwfl_module_addrinfo)              \
             X(dwarf_haspc) X(dwarf_getsrc_die) X(dwarf_lineno) X(dwarf_linesrc) X(dwarf_getscopes) \
                 X(dwarf_diename) X(dwarf_tag) X(dwarf_attr) X(dwarf_formaddr) X(dwarf_formref_die) \
@@ -162,6 +188,50 @@ static void name_in(Dwfl_Module *module, const struct place *place, char *name, 
     }
 }
 
+struct file {
+    char path[sizeof(struct place){0}.module];
+    Dwfl *session;
+    Dwfl_Module *module; /* NULL if it cannot be read */
+    struct file *next;
+};
+
+static struct file *kept_files;
+static bool keeps_files;
+
+void symbols_keep_files(void)
+{
+    keeps_files = true;
+}
+
+static struct file *file_open(const char *path)
+{
+    for (struct file *file = kept_files; file; file = file->next)
+        if (strcmp(file->path, path) == 0)
+            return file;
+    /* By build id only: the standard search may go to a server, and a report must not wait. */
+    static Dwfl_Callbacks callbacks;
+    callbacks = (Dwfl_Callbacks){.find_elf = dw.dwfl_build_id_find_elf,
+                                 .find_debuginfo = dw.dwfl_build_id_find_debuginfo};
+    struct file *file = memory_zeroed(1, sizeof *file);
+    snprintf(file->path, sizeof file->path, "%s", path);
+    file->session = dw.dwfl_begin(&callbacks);
+    file->module = dw.dwfl_report_elf(file->session, "", path, -1, 0, true);
+    dw.dwfl_report_end(file->session, NULL, NULL);
+    if (keeps_files) {
+        file->next = kept_files;
+        kept_files = file;
+    }
+    return file;
+}
+
+static void file_close(struct file *file)
+{
+    if (keeps_files)
+        return;
+    dw.dwfl_end(file->session);
+    free(file);
+}
+
 void symbols_name_place(const struct place *place, char *name, size_t name_bytes)
 {
     if (!place->module[0]) {
@@ -170,15 +240,10 @@ void symbols_name_place(const struct place *place, char *name, size_t name_bytes
     }
     snprintf(name, name_bytes, "%s+0x%" PRIx64, file_name(place->module), place->address);
     if (load_libdw()) {
-        /* By build id only: the standard search may go to a server, and a report must not wait. */
-        Dwfl_Callbacks callbacks = {.find_elf = dw.dwfl_build_id_find_elf,
-                                    .find_debuginfo = dw.dwfl_build_id_find_debuginfo};
-        Dwfl *session = dw.dwfl_begin(&callbacks);
-        Dwfl_Module *module = dw.dwfl_report_elf(session, "", place->module, -1, 0, true);
-        dw.dwfl_report_end(session, NULL, NULL);
-        if (module)
-            name_in(module, place, name, name_bytes);
-        dw.dwfl_end(session);
+        struct file *file = file_open(place->module);
+        if (file->module)
+            name_in(file->module, place, name, name_bytes);
+        file_close(file);
     }
     text_make_printable(name);
 }

@@ -11,11 +11,26 @@ struct place {
     char callee[48];  /* if known, the function that the call there led to */
 };
 
+/* For a place that came from another process. */
+static inline void place_terminate(struct place *place)
+{
+    place->module[sizeof place->module - 1] = place->callee[sizeof place->callee - 1] = '\0';
+}
+
 void symbols_locate(const void *return_address, struct place *place);
+
+/* Whether the place is in this library, or in a language binding on top of it. */
+bool place_is_in_mpi(const struct place *place);
 
 /* The same for the return address of an MPI call. If that is in a language binding, and the calling
  * thread is still in that call, it gives the place in the program above the binding. */
 void symbols_locate_call(const void *return_address, struct place *place);
+
+/* The calling thread's stack, from the program's innermost frame on. Returns how many it wrote. */
+int symbols_locate_stack(struct place *places, int limit);
+
+/* For tools that name many places: each file then stays open, and is read once. */
+void symbols_keep_files(void);
 
 /* "solver.c:14 in step", or with no debug information, "step+0x1c in solver". The first call loads
  * libdw. The result is safe to print. */

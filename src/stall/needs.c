@@ -167,6 +167,5 @@ void wait_story_clean(struct wait_story *story)
     clean(story->remark, sizeof story->remark);
     clean(story->trouble, sizeof story->trouble);
     clean(story->collective.name, sizeof story->collective.name);
-    story->place.module[sizeof story->place.module - 1] = '\0';
-    story->place.callee[sizeof story->place.callee - 1] = '\0';
+    place_terminate(&story->place);
 }

@@ -23,7 +23,11 @@ add_other_names(mpiexec mpirun)
 
 file(GLOB weir_sources CONFIGURE_DEPENDS weir/*.c)
 add_executable(weir ${weir_sources})
-target_link_libraries(weir PRIVATE tools)
+pkg_check_modules(FOR_WEIR REQUIRED IMPORTED_TARGET jansson ncursesw popt)
+target_link_libraries(weir PRIVATE tools PkgConfig::FOR_WEIR)
+foreach(part report.html report.js)
+    configure_file(weir/${part} ${PROJECT_BINARY_DIR}/share/weir/${part} COPYONLY)
+endforeach()
 
 add_executable(mpicc mpicc/main.c)
 target_link_libraries(mpicc PRIVATE tools)

@@ -1,5 +1,6 @@
 /* simulate FIRST_SEED COUNT: runs that many random programs on the message engine, and checks each
  * for its matching, the memory bound, completion, and the truth and speed of its verdicts. */
+#include "msg/credit.h"
 #include "msg/inquiry.h"
 #include "os/clock.h"
 #include "program.h"
@@ -44,7 +45,7 @@ static void check_memory(const struct msg *msg)
     /* For each peer: the least reserve, and as much again for the messages being absorbed. */
     int64_t fixed_bytes = (int64_t)world.rank_count * 4 * MESSAGE_COST_BYTES;
     run.spilled |= msg->spill.peak_blocks > 0;
-    if (msg->credit.peak_held_bytes > (int64_t)world.settings.budget_bytes + fixed_bytes &&
+    if (credit_peak_bytes(msg) > (int64_t)world.settings.budget_bytes + fixed_bytes &&
         !spill_was_full())
         run.fault = "a rank went over its budget";
 }

@@ -160,8 +160,8 @@ static const struct link_ops remote_ops = {.connect = connect,
 
 void network_attach(struct rank *rank)
 {
-    rank->local = (struct sim_link){{&local_ops}, rank, .remote = false};
-    rank->remote = (struct sim_link){{&remote_ops}, rank, .remote = true};
+    rank->local = (struct sim_link){{.ops = &local_ops}, rank, .remote = false};
+    rank->remote = (struct sim_link){{.ops = &remote_ops}, rank, .remote = true};
     rank->platform.local = &rank->local.link;
     rank->platform.remote = world.first_host_count < world.rank_count ? &rank->remote.link : NULL;
     for (int to = 0; to < world.rank_count; to++) {

@@ -1,9 +1,15 @@
 /* `weir`: chooses a subcommand. */
 #include "tools/common/tool.h"
 #include "tools/weir/commands.h"
+#include "tools/weir/screen.h"
 
 #include <stdio.h>
 #include <string.h>
+
+#define ABOUT_JOB                                                                                  \
+    "JOB is a job's name, or the process id of a rank or of its launcher. With one job of yours "  \
+    "on\n"                                                                                         \
+    "this host, leave it out.\n"
 
 static const struct subcommand {
     const char *name;
@@ -11,11 +17,20 @@ static const struct subcommand {
     const char *arguments, *summary;
     const char *details; /* for its own --help */
 } subcommands[] = {
+    {"ps", ps_main, "[--json | --dot] [JOB]", "show what each rank of a live job is doing",
+     "  --json  everything, for scripts\n"
+     "  --dot   who waits for whom, for Graphviz: weir ps --dot | dot -Tsvg > "
+     "waits.svg\n\n" ABOUT_JOB},
+    {"top", top_main, "[--sort COLUMN] [--interval TIME] [JOB]", "watch a job's queues and waits",
+     "  --sort COLUMN    one of " COLUMN_NAMES "; the keys are at the foot of the screen\n"
+     "  --interval TIME  between pictures; 1s unless given\n\n" ABOUT_JOB},
     {"exec", exec_main, "PROGRAM [ARGUMENT]...", "run a program on Weir under another launcher",
      "PROGRAM may have been built for MPICH or for the MPI 5 standard ABI. For example:\n"
      "  srun --mpi=pmi2 weir exec ./program\n"},
     {"info", info_main, "", "list the settings and their values",
      "Set them as environment variables, or as flags of mpiexec.\n"},
+    {"scribe", scribe_main, "PID FILE", "write a job's report (the library runs this)",
+     "To get one, use `mpiexec --report job.html`, or set WEIR_REPORT.\n"},
 };
 
 static void print_help(FILE *to)

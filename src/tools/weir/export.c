@@ -1,0 +1,117 @@
+#include "tools/weir/export.h"
+
+#include "os/clock.h"
+#include "tools/weir/graph.h"
+#include "tools/weir/names.h"
+
+double export_seconds(int64_t ns)
+{
+    return (double)ns / SECOND_NS;
+}
+
+static json_t *export_entries(const struct sheet *sheet, enum sheet_queue queue)
+{
+    json_t *entries = json_array();
+    for (uint32_t at = 0; at < sheet->entry_counts[queue]; at++) {
+        const struct sheet_entry *entry = &sheet->entries[queue][at];
+        json_t *rank =
+            entry->process == RANK_ANY ? json_string("any") : json_integer(entry->process);
+        json_t *tag = entry->tag == TAG_ANY     ? json_string("any")
+                      : entry->tag == UNDEFINED ? json_null()
+                                                : json_integer(entry->tag);
+        json_array_append_new(entries, json_pack("{so so sI ss}", "rank", rank, "tag", tag, "bytes",
+                                                 entry->bytes, "communicator", entry->context));
+    }
+    return entries;
+}
+
+static json_t *export_peers(const struct sheet *sheet)
+{
+    json_t *peers = json_array();
+    for (const struct sheet_peer *peer = sheet->peers; peer < sheet->peers + sheet->peer_count;
+         peer++)
+        json_array_append_new(
+            peers, json_pack("{si sb sI sI sI sI sI sI sI}", "rank", peer->process, "holds_back",
+                             peer->holds_back, "posted", peer->posted, "unexpected",
+                             peer->unexpected, "backlogged", peer->backlogged, "unexpected_bytes",
+                             peer->unexpected_bytes, "spilled_bytes", peer->spilled_bytes,
+                             "credit_bytes", peer->credit_bytes, "lent_bytes", peer->lent_bytes));
+    return peers;
+}
+
+static void add_figures(json_t *rank, const struct msg_figures *figures)
+{
+    const struct {
+        const char *name;
+        uint64_t value;
+    } fields[] = {
+        {"sent_messages", figures->sent_messages},
+        {"sent_bytes", figures->sent_bytes},
+        {"received_messages", figures->received_messages},
+        {"posted", figures->posted_receives},
+        {"unexpected", figures->unexpected_messages},
+        {"unexpected_bytes", figures->unexpected_bytes},
+        {"unexpected_peak_bytes", figures->unexpected_peak_bytes},
+        {"budget_bytes", figures->budget_bytes},
+        {"lent_bytes", figures->lent_bytes},
+        {"backlogged", figures->backlogged_sends},
+        {"credit_stalls", figures->credit_stalls},
+        {"spill_bytes", figures->spill_bytes},
+        {"spill_peak_bytes", figures->spill_peak_bytes},
+    };
+    for (size_t at = 0; at < COUNT_OF(fields); at++)
+        json_object_set_new(rank, fields[at].name,
+                            json_integer((json_int_t)MIN(fields[at].value, INT64_MAX)));
+    json_object_set_new(rank, "held_back_seconds",
+                        json_real(export_seconds((int64_t)figures->held_back_ns)));
+}
+
+static json_t *export_rank(const struct view *view, int number)
+{
+    const struct sheet *sheet = &view->sheet;
+    json_t *rank = json_pack("{si ss}", "rank", number, "state", activity_names[view->activity]);
+    if (view->activity == ACTIVITY_UNKNOWN)
+        return rank;
+    json_t *stack = json_array();
+    for (uint32_t at = 0; at < sheet->frame_count; at++)
+        json_array_append_new(stack,
+                              json_string(at ? name_of_place(&sheet->frames[at]) : view->where));
+    json_object_update_new(
+        rank, json_pack("{sf sf ss si ss ss ss ss ss so}", "seconds", export_seconds(view->for_ns),
+                        "copy_age_seconds", export_seconds(view->copy_age_ns), "host", sheet->host,
+                        "pid", sheet->pid, "program", sheet->program, "call", sheet->call,
+                        "arguments", sheet->story.arguments, "remark", sheet->story.remark, "where",
+                        view->where, "stack", stack));
+    add_figures(rank, &sheet->figures);
+    json_object_update_new(rank, json_pack("{so s{so so so}}", "peers", export_peers(sheet),
+                                           "oldest", "posted", export_entries(sheet, QUEUE_POSTED),
+                                           "unexpected", export_entries(sheet, QUEUE_UNEXPECTED),
+                                           "backlogged", export_entries(sheet, QUEUE_BACKLOGGED)));
+    return rank;
+}
+
+static json_t *export_graph(const struct snapshot *snapshot)
+{
+    struct graph graph;
+    graph_build(&graph, snapshot);
+    json_t *nodes = json_array(), *edges = json_array();
+    for (const struct node *node = graph.nodes; node < graph.nodes + graph.node_count; node++)
+        json_array_append_new(nodes,
+                              json_pack("{ss si si sb}", "ranks", node->ranks, "size", node->size,
+                                        "example", node->example, "cause", node->is_cause));
+    for (const struct edge *edge = graph.edges; edge < graph.edges + graph.edge_count; edge++)
+        json_array_append_new(edges, json_pack("{si si sb}", "from", edge->from, "to", edge->to,
+                                               "choice", edge->is_choice));
+    graph_destroy(&graph);
+    return json_pack("{so so}", "nodes", nodes, "edges", edges);
+}
+
+json_t *export_snapshot(const struct snapshot *snapshot)
+{
+    json_t *ranks = json_array();
+    for (int rank = 0; rank < snapshot->rank_count; rank++)
+        json_array_append_new(ranks, export_rank(&snapshot->views[rank], rank));
+    return json_pack("{si ss ss si so so}", "version", EXPORT_VERSION, "job", snapshot->job_name,
+                     "program", snapshot_example(snapshot)->sheet.program, "hosts",
+                     snapshot->host_count, "ranks", ranks, "graph", export_graph(snapshot));
+}

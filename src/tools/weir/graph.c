@@ -1,0 +1,162 @@
+#include "tools/weir/graph.h"
+
+#include "base/memory.h"
+#include "stall/report.h"
+
+enum { SHOWN_APART = 3, NO_NODE = -1 };
+enum link_kind { LINK_NONE, LINK_CHOICE, LINK_REQUIRED };
+
+/* The caller frees the result. The sheets were written at different times, so it proves nothing. */
+static bool *find_causes(const struct snapshot *snapshot)
+{
+    static struct wait_record finalized = {.flags = RECORD_FINALIZED};
+    size_t count = (size_t)snapshot->rank_count;
+    struct wait_record **records = memory_zeroed(count, sizeof(struct wait_record *));
+    for (size_t rank = 0; rank < count; rank++) {
+        struct view *view = &snapshot->views[rank];
+        if (view->activity == ACTIVITY_FINALIZED)
+            records[rank] = &finalized;
+        else if (view->sheet.described)
+            records[rank] = &view->sheet.record;
+    }
+    struct analysis analysis;
+    analysis_run(&analysis, records, snapshot->rank_count, VERDICT_SUSPECTED, 0);
+    bool *causes = memory_zeroed(count, sizeof *causes);
+    for (size_t rank = 0; rank < count; rank++)
+        causes[rank] =
+            analysis.stuck[rank] && analysis.distance[rank] == 0 && records[rank] != &finalized;
+    analysis_destroy(&analysis);
+    free(records);
+    return causes;
+}
+
+static bool are_alike(const struct view *a, const struct view *b)
+{
+    return a->activity == b->activity &&
+           (!activity_is_wait(a->activity) ||
+            (a->where == b->where && strcmp(a->sheet.call, b->sheet.call) == 0));
+}
+
+static void add_node(struct graph *graph, const bool *members, int count, int *node_of)
+{
+    struct text ranks = {0};
+    struct node *node = &graph->nodes[graph->node_count];
+    node->size = text_add_ranks(&ranks, members, count);
+    node->ranks = ranks.chars;
+    for (int rank = count; rank-- > 0;) {
+        if (members[rank]) {
+            node_of[rank] = graph->node_count;
+            node->example = rank;
+        }
+    }
+    graph->node_count++;
+}
+
+static void add_nodes(struct graph *graph, const struct snapshot *snapshot, int *node_of)
+{
+    int count = snapshot->rank_count;
+    bool *causes = find_causes(snapshot), *members = memory_zeroed((size_t)count, sizeof *members);
+    for (int turn = 0; turn < 2 * count; turn++) {
+        int first = turn % count, size = 0;
+        if (node_of[first] != NO_NODE || (turn < count && !causes[first]))
+            continue;
+        for (int rank = 0; rank < count; rank++) {
+            members[rank] = node_of[rank] == NO_NODE && causes[rank] == causes[first] &&
+                            are_alike(&snapshot->views[first], &snapshot->views[rank]);
+            size += members[rank];
+        }
+        if (size <= SHOWN_APART)
+            memset(members + first + 1, false, (size_t)(count - first - 1));
+        graph->nodes[graph->node_count].is_cause = causes[first];
+        add_node(graph, members, count, node_of);
+    }
+    free(members);
+    free(causes);
+}
+
+static void mark_links(const struct wait_record *record, int rank, int rank_count,
+                       const int *node_of, char *links)
+{
+    for (uint32_t i = 0; i < record->need_count; i++) {
+        const struct need *need = &record->needs[i];
+        bool single = record->need_count == 1 && need->first == need->last;
+        bool required = single || (need->flags & (NEED_EACH | NEED_ALTERNATIVE)) == NEED_EACH;
+        if (need->flags & NEED_BACKGROUND)
+            continue;
+        for (int to = need->first; to <= need_last(need, rank_count); to += need->stride)
+            if (to != rank || required)
+                links[node_of[to]] =
+                    MAX(links[node_of[to]], required ? LINK_REQUIRED : LINK_CHOICE);
+    }
+}
+
+static void add_edges(struct graph *graph, const struct snapshot *snapshot, const int *node_of,
+                      int from)
+{
+    char *links = memory_zeroed((size_t)graph->node_count, 1);
+    for (int rank = graph->nodes[from].example; rank < snapshot->rank_count; rank++)
+        if (node_of[rank] == from)
+            mark_links(&snapshot->views[rank].sheet.record, rank, snapshot->rank_count, node_of,
+                       links);
+    for (int to = 0; to < graph->node_count; to++) {
+        if (links[to] == LINK_NONE)
+            continue;
+        graph->edges =
+            memory_resize(graph->edges, (size_t)graph->edge_count + 1, sizeof *graph->edges);
+        graph->edges[graph->edge_count++] = (struct edge){from, to, links[to] == LINK_CHOICE};
+    }
+    free(links);
+}
+
+void graph_build(struct graph *graph, const struct snapshot *snapshot)
+{
+    size_t count = (size_t)snapshot->rank_count;
+    *graph = (struct graph){.nodes = memory_zeroed(count, sizeof *graph->nodes)};
+    int *node_of = memory_zeroed(count, sizeof *node_of);
+    for (size_t rank = 0; rank < count; rank++)
+        node_of[rank] = NO_NODE;
+    add_nodes(graph, snapshot, node_of);
+    for (int from = 0; from < graph->node_count; from++)
+        add_edges(graph, snapshot, node_of, from);
+    free(node_of);
+}
+
+void graph_destroy(struct graph *graph)
+{
+    for (int at = 0; at < graph->node_count; at++)
+        free(graph->nodes[at].ranks);
+    free(graph->nodes);
+    free(graph->edges);
+}
+
+static void print_label_line(const char *line, FILE *to)
+{
+    for (; *line; line++) {
+        if (*line == '&')
+            fputs("&amp;", to);
+        else
+            fprintf(to, *line == '"' || *line == '\\' ? "\\%c" : "%c", *line);
+    }
+    fputs("\\n", to);
+}
+
+void graph_print(const struct graph *graph, const struct snapshot *snapshot, FILE *to)
+{
+    fputs("digraph waits {\n  node [shape=box];\n", to);
+    for (int at = 0; at < graph->node_count; at++) {
+        const struct node *node = &graph->nodes[at];
+        const struct view *view = &snapshot->views[node->example];
+        fprintf(to, "  n%d [label=\"%s, %s\\n", at, node->ranks, activity_names[view->activity]);
+        if (activity_is_wait(view->activity)) {
+            print_label_line(view->sheet.call, to);
+            if (node->size == 1 && view->sheet.story.arguments[0])
+                print_label_line(view->sheet.story.arguments, to);
+            print_label_line(view->where, to);
+        }
+        fputs(node->is_cause ? "\", color=red];\n" : "\"];\n", to);
+    }
+    for (const struct edge *edge = graph->edges; edge < graph->edges + graph->edge_count; edge++)
+        fprintf(to, "  n%d -> n%d%s;\n", edge->from, edge->to,
+                edge->is_choice ? " [style=dashed]" : "");
+    fputs("}\n", to);
+}

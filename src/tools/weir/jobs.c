@@ -1,0 +1,179 @@
+#include "tools/weir/jobs.h"
+
+#include "base/memory.h"
+#include "os/clock.h"
+#include "os/words.h"
+#include "tools/common/tool.h"
+#include "tools/weir/names.h"
+
+#include <glob.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A sleeping rank looks up four times a second. */
+#define COPY_PATIENCE_NS (1500 * MILLISECOND_NS)
+#define COPY_PATIENCE_PER_RANK_NS (2 * MILLISECOND_NS)
+
+/* Returns its size, or 0 unless the descriptor is a gallery of this user's. */
+static uint64_t gallery_bytes_at(int pid, int descriptor)
+{
+    static const char wanted[] = "/memfd:" GALLERY_LABEL " (deleted)";
+    char path[64], target[sizeof wanted + 1] = "";
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, descriptor);
+    bool found = readlink(path, target, sizeof target - 1) > 0 && strcmp(target, wanted) == 0 &&
+                 stat(path, &status) == 0 && status.st_uid == geteuid();
+    return found ? (uint64_t)status.st_size : 0;
+}
+
+/* The caller frees the result. */
+static struct gallery *open_all(const char *pattern, size_t *count)
+{
+    glob_t paths = {0};
+    glob(pattern, GLOB_NOSORT, NULL, &paths);
+    struct gallery *galleries = NULL;
+    *count = 0;
+    for (size_t at = 0; at < paths.gl_pathc; at++) {
+        struct gallery gallery = {0};
+        char *rest;
+        gallery.name.pid = (int32_t)strtol(paths.gl_pathv[at] + strlen("/proc/"), &rest, 10);
+        gallery.name.descriptor = (int32_t)strtol(rest + strlen("/fd/"), NULL, 10);
+        gallery.name.bytes = gallery_bytes_at(gallery.name.pid, gallery.name.descriptor);
+        if (gallery.name.bytes && gallery_attach(&gallery) == OK) {
+            galleries = memory_resize(galleries, *count + 1, sizeof *galleries);
+            galleries[(*count)++] = gallery;
+        }
+    }
+    globfree(&paths);
+    return galleries;
+}
+
+bool jobs_open(int pid, struct gallery *gallery)
+{
+    char pattern[64];
+    size_t count;
+    snprintf(pattern, sizeof pattern, "/proc/%d/fd/*", pid);
+    struct gallery *galleries = open_all(pattern, &count);
+    if (count > 0)
+        *gallery = galleries[0];
+    free(galleries);
+    return count > 0;
+}
+
+bool job_is_alive(const struct gallery *gallery)
+{
+    return gallery_bytes_at(gallery->name.pid, gallery->name.descriptor) != 0;
+}
+
+static int parent_of(int pid)
+{
+    char path[64], line[512] = "";
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return 0;
+    size_t length = fread(line, 1, sizeof line - 1, file);
+    fclose(file);
+    const char *name_end = memrchr(line, ')', length);
+    return name_end ? (int)strtol(name_end + strlen(") S "), NULL, 10) : 0;
+}
+
+static bool has_process(const struct gallery *gallery, int pid)
+{
+    for (int above = gallery->name.pid; above > 1; above = parent_of(above))
+        if (above == pid)
+            return true;
+    for (int rank = 0; rank < gallery->header->job_size; rank++)
+        if (gallery_sheet(gallery, rank)->pid == pid && !gallery_sheet(gallery, rank)->arrived_ns)
+            return true;
+    return false;
+}
+
+enum fit { FITS_NOT, FITS_LOOSELY, FITS_EXACTLY };
+
+static enum fit fit_of(const struct gallery *gallery, const char *wanted)
+{
+    const char *name = gallery->header->job_name;
+    int pid;
+    if (!wanted || strncmp(name, wanted, sizeof gallery->header->job_name) == 0)
+        return FITS_EXACTLY;
+    bool fits = strncmp(name, wanted, strlen(wanted)) == 0 ||
+                (words_parse_count(wanted, &pid) && has_process(gallery, pid));
+    return fits ? FITS_LOOSELY : FITS_NOT;
+}
+
+/* Containers on one machine can make several hosts of a job visible here, and so can a fork. */
+static int compare_galleries(const void *one, const void *other)
+{
+    const struct gallery *a = one, *b = other;
+    int order = strncmp(a->header->job_name, b->header->job_name, sizeof a->header->job_name);
+    return order                                ? order
+           : a->header->host != b->header->host ? a->header->host - b->header->host
+                                                : a->name.pid - b->name.pid;
+}
+
+static bool are_of_one_job(const struct gallery *a, const struct gallery *b)
+{
+    return strncmp(a->header->job_name, b->header->job_name, sizeof a->header->job_name) == 0;
+}
+
+static void list(const struct gallery *galleries, size_t count)
+{
+    for (size_t at = 0; at < count; at++) {
+        if (at > 0 && are_of_one_job(&galleries[at - 1], &galleries[at]))
+            continue;
+        const struct gallery_header *header = galleries[at].header;
+        int rank = 0;
+        while (rank + 1 < header->job_size &&
+               gallery_sheet(&galleries[at], rank)->state == SHEET_BLANK)
+            rank++;
+        char *line = string_format("  %-24.63s %5d ranks of %.63s", header->job_name,
+                                   header->job_size, gallery_sheet(&galleries[at], rank)->program);
+        fprintf(stderr, "%s\n", name_clean(line));
+        free(line);
+    }
+}
+
+struct gallery jobs_choose(const char *wanted)
+{
+    size_t count;
+    struct gallery *galleries = open_all("/proc/[0-9]*/fd/*", &count);
+    if (count == 0)
+        tool_fail(STATUS_FAILURE, "you have no job on this host; run this on a host of the job, "
+                                  "as the user who started it");
+    qsort(galleries, count, sizeof *galleries, compare_galleries);
+    struct gallery best = {0};
+    enum fit best_fit = FITS_NOT;
+    bool tied = false;
+    for (size_t at = 0; at < count; at++) {
+        enum fit fit = fit_of(&galleries[at], wanted);
+        if (fit > best_fit)
+            best = galleries[at], best_fit = fit, tied = false;
+        else if (fit && fit == best_fit)
+            tied |= !are_of_one_job(&best, &galleries[at]);
+    }
+    if (best_fit == FITS_NOT || tied) {
+        fprintf(stderr, "Your jobs on this host:\n");
+        list(galleries, count);
+        if (!wanted)
+            tool_fail(STATUS_USAGE, "name one of them, as in `weir ps JOB`");
+        tool_fail(STATUS_USAGE, "\"%s\" fits %s of them", wanted, tied ? "several" : "none");
+    }
+    free(galleries);
+    return best;
+}
+
+void job_copy_other_hosts(const struct gallery *gallery, enum gallery_part part)
+{
+    struct gallery_header *header = gallery->header;
+    if (header->host_count == 1)
+        return;
+    uint32_t ticket = errand_ask(&header->copy[part]);
+    int64_t until_ns =
+        clock_now_ns() + COPY_PATIENCE_NS + header->job_size * COPY_PATIENCE_PER_RANK_NS;
+    while (!errand_is_done(&header->copy[part], ticket) && clock_now_ns() < until_ns &&
+           job_is_alive(gallery))
+        poll(NULL, 0, 2);
+}

@@ -1,0 +1,19 @@
+/* Finding this user's jobs on this host, and asking them for copies of their other hosts' parts. */
+#ifndef TOOLS_WEIR_JOBS_H
+#define TOOLS_WEIR_JOBS_H
+
+#include "watch/gallery.h"
+
+/* `wanted` is a job's name, the start of one, or the process id of a rank or of its launcher. NULL
+ * means the only job. Ends the tool with a list, if that does not single one out. */
+struct gallery jobs_choose(const char *wanted);
+
+/* Of the process that created it. */
+bool jobs_open(int pid, struct gallery *gallery);
+
+bool job_is_alive(const struct gallery *gallery);
+
+/* Returns when the copies have come, or no rank has been inside MPI to make them. */
+void job_copy_other_hosts(const struct gallery *gallery, enum gallery_part part);
+
+#endif

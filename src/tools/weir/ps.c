@@ -1,0 +1,143 @@
+/* `weir ps`: what every rank of a live job is doing. */
+#include "base/text.h"
+#include "os/clock.h"
+#include "tools/common/tool.h"
+#include "tools/weir/arguments.h"
+#include "tools/weir/commands.h"
+#include "tools/weir/export.h"
+#include "tools/weir/graph.h"
+#include "tools/weir/jobs.h"
+#include "tools/weir/names.h"
+
+#define OLD_COPY_NS (5 * SECOND_NS)
+
+static void print_row(const struct view *view, int rank)
+{
+    const struct sheet *sheet = &view->sheet;
+    const struct msg_figures *figures = &sheet->figures;
+    if (view->activity == ACTIVITY_UNKNOWN) {
+        printf("%5d %-10s %8s unknown\n", rank, "", "");
+        return;
+    }
+    printf("%5d %-10s %8d %-9s %8s %6s %6s %10s %7s %10s  ", rank, sheet->host, sheet->pid,
+           activity_names[view->activity], view->for_ns ? time_text(view->for_ns).chars : "",
+           count_text((double)figures->posted_receives).chars,
+           count_text((double)figures->unexpected_messages).chars,
+           size_text(figures->unexpected_bytes).chars,
+           count_text((double)figures->backlogged_sends).chars,
+           size_text(figures->lent_bytes).chars);
+    printf("%s%s at %s", view->activity == ACTIVITY_COMPUTING ? "last seen in " : "", sheet->call,
+           view->where);
+    if (view->copy_age_ns > OLD_COPY_NS)
+        printf(" (as of %s ago)", time_text(view->copy_age_ns).chars);
+    putchar('\n');
+}
+
+static void print_peer(const struct sheet_peer *peer)
+{
+    printf("  with rank %d:", peer->process);
+    if (peer->posted)
+        printf(" %s posted;", count_text((double)peer->posted).chars);
+    if (peer->unexpected)
+        printf(" %s unexpected (%s in memory, %s on disk);",
+               count_text((double)peer->unexpected).chars, size_text(peer->unexpected_bytes).chars,
+               size_text(peer->spilled_bytes).chars);
+    if (peer->backlogged)
+        printf(" %s backlogged;", count_text((double)peer->backlogged).chars);
+    printf(" credit %s%s, lent %s\n", size_text(peer->credit_bytes).chars,
+           peer->holds_back ? " (too little)" : "", size_text(peer->lent_bytes).chars);
+}
+
+static void print_entry(const struct sheet_entry *entry, enum sheet_queue queue)
+{
+    static const char *const openings[QUEUE_COUNT] = {"posted: from", "unexpected: from",
+                                                      "backlogged: to"};
+    if (entry->process == RANK_ANY)
+        printf("  %s any rank", openings[queue]);
+    else
+        printf("  %s rank %d", openings[queue], entry->process);
+    if (entry->tag == UNDEFINED)
+        printf(", for a collective or a window");
+    else if (entry->tag == TAG_ANY)
+        printf(", any tag");
+    else
+        printf(", tag %d", entry->tag);
+    printf(", %s%s%s\n", size_text(entry->bytes).chars, entry->context[0] ? ", on " : "",
+           entry->context);
+}
+
+static void print_details(const struct node *node, const struct view *view)
+{
+    const struct sheet *sheet = &view->sheet;
+    if (!sheet->described && sheet->peer_count == 0)
+        return;
+    printf("\n%s, %s", node->ranks, activity_names[view->activity]);
+    if (node->size > 1)
+        printf("; for example, rank %d", node->example);
+    if (sheet->described)
+        printf(sheet->story.arguments[0] ? ": %s(%s)" : ": %s%s", sheet->call,
+               sheet->story.arguments);
+    putchar('\n');
+    if (sheet->story.remark[0])
+        printf("  %s\n", sheet->story.remark);
+    for (uint32_t at = 0; at < sheet->frame_count; at++)
+        printf("  #%u %s\n", at, at ? name_of_place(&sheet->frames[at]) : view->where);
+    for (uint32_t at = 0; at < sheet->peer_count; at++)
+        print_peer(&sheet->peers[at]);
+    for (int queue = 0; queue < QUEUE_COUNT; queue++)
+        for (uint32_t at = 0; at < sheet->entry_counts[queue]; at++)
+            print_entry(&sheet->entries[queue][at], queue);
+}
+
+static void print_table(const struct snapshot *snapshot, const struct graph *graph)
+{
+    printf("job %s: %d rank%s of %s on %d host%s\n\n", snapshot->job_name, snapshot->rank_count,
+           snapshot->rank_count == 1 ? "" : "s", snapshot_example(snapshot)->sheet.program,
+           snapshot->host_count, snapshot->host_count == 1 ? "" : "s");
+    printf("%5s %-10s %8s %-9s %8s %6s %6s %10s %7s %10s  %s\n", "RANK", "HOST", "PID", "STATE",
+           "FOR", "POSTED", "UNEXP", "MEMORY", "BACKLOG", "LENT", "CALL");
+    bool any_unknown = false;
+    for (int rank = 0; rank < snapshot->rank_count; rank++) {
+        print_row(&snapshot->views[rank], rank);
+        any_unknown |= snapshot->views[rank].activity == ACTIVITY_UNKNOWN;
+    }
+    if (any_unknown && snapshot->host_count > 1)
+        printf("\nAnother host's ranks are unknown until a rank there and a rank here are inside "
+               "MPI.\n");
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
+        print_details(node, &snapshot->views[node->example]);
+}
+
+int ps_main(int count, char **words)
+{
+    int as_json = false, as_dot = false;
+    const struct poptOption options[] = {
+        {.longName = "json", .arg = &as_json}, {.longName = "dot", .arg = &as_dot}, {0}};
+    const char *job = arguments_parse(count, words, options);
+    if (as_json && as_dot)
+        tool_fail(STATUS_USAGE, "choose one of --json and --dot");
+    names_start();
+    struct gallery gallery = jobs_choose(job);
+    job_copy_other_hosts(&gallery, PART_SHEETS);
+    struct snapshot snapshot;
+    snapshot_take(&snapshot, &gallery);
+
+    if (as_json) {
+        json_t *document = export_snapshot(&snapshot);
+        json_dumpf(document, stdout, EXPORT_FLAGS | JSON_INDENT(1));
+        putchar('\n');
+        json_decref(document);
+    } else {
+        struct graph graph;
+        graph_build(&graph, &snapshot);
+        if (as_dot)
+            graph_print(&graph, &snapshot, stdout);
+        else
+            print_table(&snapshot, &graph);
+        graph_destroy(&graph);
+    }
+    snapshot_destroy(&snapshot);
+    if (fflush(stdout) != 0)
+        tool_fail(STATUS_FAILURE, "cannot write the output: %m");
+    return 0;
+}

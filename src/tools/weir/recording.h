@@ -1,0 +1,37 @@
+/* All that was recorded of a job, read out of its gallery. All its texts are clean. */
+#ifndef TOOLS_WEIR_RECORDING_H
+#define TOOLS_WEIR_RECORDING_H
+
+#include "tools/weir/snapshot.h"
+
+/* One rank's share of one place in the program. */
+struct visit {
+    int rank;
+    const char *where;
+    const struct site *site;
+};
+
+struct recording {
+    const struct gallery_header *header;
+    struct snapshot snapshot;
+    struct ledger *ledgers; /* by rank */
+    int64_t run_ns;
+
+    /* ENDING_NONE, or one that is not final, means that the job was killed, if it is gone. */
+    enum ending_kind ending;
+    int ending_rank;
+    const char *ending_text;
+    bool is_gone;
+
+    struct visit *visits; /* those of one place and call lie together, by rank */
+    size_t visit_count;
+};
+
+void recording_read(struct recording *recording, const struct gallery *gallery, bool is_gone);
+void recording_destroy(struct recording *recording);
+
+/* The end of the run of visits that are of the same place as `first`. */
+const struct visit *recording_place_end(const struct recording *recording,
+                                        const struct visit *first);
+
+#endif

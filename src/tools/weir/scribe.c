@@ -1,0 +1,85 @@
+/* `weir scribe PID FILE`, which rank 0 of a recorded job starts: writes the report when a rank
+ * asks, and when the job is gone, which the end of its standard input tells. */
+#include "base/text.h"
+#include "os/clock.h"
+#include "os/words.h"
+#include "tools/common/tool.h"
+#include "tools/weir/commands.h"
+#include "tools/weir/document.h"
+#include "tools/weir/jobs.h"
+#include "tools/weir/names.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LOOK_EVERY_MS = 20 };
+
+/* If the job is killed, these copies are all that is known of its other hosts. */
+#define COPY_EVERY_NS (2 * SECOND_NS)
+#define COPY_PER_RANK_NS (10 * MILLISECOND_NS)
+
+/* Returns whether that was the last. */
+static bool write_report(const struct gallery *gallery, const char *path, bool is_gone)
+{
+    struct recording recording;
+    job_copy_other_hosts(gallery, PART_LEDGERS);
+    recording_read(&recording, gallery, is_gone);
+    bool is_last = is_gone || ending_is_final(recording.ending);
+    char *line = document_write(&recording, path) == OK ? string_format("the report is in %s", path)
+                                                        : string_format("%s", error_text());
+    notice("%s", name_clean(line));
+    free(line);
+    recording_destroy(&recording);
+    return is_last;
+}
+
+static void serve(const struct gallery *gallery, const char *path)
+{
+    struct gallery_header *header = gallery->header;
+    int64_t copied_ns = clock_now_ns();
+    for (bool done = false; !done;) {
+        bool is_gone = poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, LOOK_EVERY_MS) > 0;
+        uint32_t ticket;
+        if (errand_claim(&header->report, &ticket) || is_gone) {
+            done = write_report(gallery, path, is_gone);
+            atomic_store(&header->report.done, ticket);
+        } else if (clock_now_ns() - copied_ns >
+                   COPY_EVERY_NS + header->job_size * COPY_PER_RANK_NS) {
+            copied_ns = clock_now_ns();
+            errand_ask(&header->copy[PART_LEDGERS]);
+        }
+    }
+    atomic_store(&header->has_scribe, false);
+}
+
+int scribe_main(int count, char **words)
+{
+    int pid;
+    struct gallery gallery;
+    if (count != 3 || !words_parse_count(words[1], &pid) || !strchr(words[2], '.') ||
+        !jobs_open(pid, &gallery) || !gallery.header->recorded)
+        tool_fail(STATUS_USAGE,
+                  "`weir scribe` is for the library's use; try `mpiexec --report job.html`");
+    if (document_check_path(words[2]) != OK)
+        tool_fail(STATUS_FAILURE, "%s", error_text());
+
+    /* It must not be the program's child, hold its files, or die of what ends its ranks. */
+    static const int ignored[] = {SIGHUP, SIGINT, SIGTERM, SIGPIPE, SIGXFSZ};
+    for (size_t at = 0; at < COUNT_OF(ignored); at++)
+        signal(ignored[at], SIG_IGN);
+    closefrom(STDERR_FILENO + 1);
+    pid_t child = fork();
+    if (child < 0)
+        tool_fail(STATUS_FAILURE, "cannot start the report's writer: %m; see `ulimit -u`");
+    if (child > 0) {
+        atomic_store(&gallery.header->has_scribe, true);
+        return 0;
+    }
+    setsid();
+    names_start();
+    serve(&gallery, words[2]);
+    return 0;
+}
