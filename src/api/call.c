@@ -128,7 +128,8 @@ static _Noreturn void end_job(const struct call *call, int code)
 int call_raise(const struct call *call, int code)
 {
     const struct error_scope *scope = scope_in_force(call->scope);
-    if (scope && scope->handler->index == ERRHANDLER_RETURN_INDEX)
+    if (scope && (scope->handler->index == ERRHANDLER_RETURN_INDEX ||
+                  scope->handler->index == ERRHANDLER_THROW_INDEX))
         return code;
     if (!scope || !scope->handler->invoke)
         end_job(call, code);

@@ -6,6 +6,7 @@ static struct errhandler predefined[] = {
     [ERRHANDLER_FATAL_INDEX] = {.index = ERRHANDLER_FATAL_INDEX},
     [ERRHANDLER_RETURN_INDEX] = {.index = ERRHANDLER_RETURN_INDEX},
     [ERRHANDLER_ABORT_INDEX] = {.index = ERRHANDLER_ABORT_INDEX},
+    [ERRHANDLER_THROW_INDEX] = {.index = ERRHANDLER_THROW_INDEX},
 };
 enum { LAST_PREDEFINED_INDEX = COUNT_OF(predefined) - 1 };
 

@@ -79,10 +79,12 @@ static inline uint32_t errhandler_index(MPI_Errhandler handle)
 {
     if (handle == MPI_ERRORS_ARE_FATAL)
         return ERRHANDLER_FATAL_INDEX;
-    if (ERRHANDLER_RETURNS(handle))
+    if (handle == MPI_ERRORS_RETURN)
         return ERRHANDLER_RETURN_INDEX;
     if (handle == MPI_ERRORS_ABORT)
         return ERRHANDLER_ABORT_INDEX;
+    if (handle == ERRORS_THROW)
+        return ERRHANDLER_THROW_INDEX;
     return handle_decode(HANDLE_ERRHANDLER, HANDLE_BITS(handle), handle == MPI_ERRHANDLER_NULL);
 }
 
@@ -94,6 +96,8 @@ static inline MPI_Errhandler errhandler_handle(uint32_t index)
         return MPI_ERRORS_RETURN;
     if (index == ERRHANDLER_ABORT_INDEX)
         return MPI_ERRORS_ABORT;
+    if (index == ERRHANDLER_THROW_INDEX)
+        return ERRORS_THROW;
     return index ? HANDLE_FROM_BITS(MPI_Errhandler, handle_encode(HANDLE_ERRHANDLER, index))
                  : MPI_ERRHANDLER_NULL;
 }

@@ -23,9 +23,8 @@
 #define STATUS_LOW(status) ((status)->count_lo)
 #define STATUS_HIGH(status) ((status)->count_hi_and_cancelled)
 
-/* MPICH's C++ library throws when a call returns an error, and asks for that with this handle. */
-#define ERRHANDLER_RETURNS(handle)                                                                 \
-    ((handle) == MPI_ERRORS_RETURN || (handle) == MPIR_ERRORS_THROW_EXCEPTIONS)
+/* After a call returns an error, MPICH's C++ library throws if it gets this handler back. */
+#define ERRORS_THROW MPIR_ERRORS_THROW_EXCEPTIONS
 
 #include "api/abi/handles.h"
 #include "api/abi/values.h"

@@ -17,7 +17,8 @@
 #define STATUS_LOW(status) ((status)->MPI_internal[0])
 #define STATUS_HIGH(status) ((status)->MPI_internal[1])
 
-#define ERRHANDLER_RETURNS(handle) ((handle) == MPI_ERRORS_RETURN)
+/* This ABI has no handler of its own for C++. */
+#define ERRORS_THROW MPI_ERRORS_RETURN
 
 /* Declared outside mpi.h, these compile like the rest of api/ but are not exported. */
 #include "api/abi/removed.h"
