@@ -76,7 +76,7 @@ void msg_send(const struct envelope *to, const struct buffer *data, enum send_mo
 struct request *msg_start_send(const struct envelope *to, const struct buffer *data,
                                enum send_mode mode);
 
-/* The only error is ERR_TRUNCATE. */
+/* Fails with ERR_TRUNCATE, or with ERR_TYPE if a user's message ends within an element. */
 enum error msg_receive(const struct envelope *from, const struct buffer *data,
                        struct outcome *outcome);
 struct request *msg_start_receive(const struct envelope *from, const struct buffer *data);

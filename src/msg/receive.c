@@ -11,12 +11,18 @@
 #include "msg/send.h"
 #include "msg/unexpected.h"
 #include "os/processor.h"
+#include "type/signature.h"
 
 static const struct outcome from_nobody = {.source = RANK_NONE, .tag = TAG_ANY};
 
-static enum error explain_truncation(struct request *receive)
+static enum error explain_misfit(struct request *receive)
 {
     const struct outcome *outcome = &receive->outcome;
+    if (outcome->error == ERR_TYPE)
+        return error_set(ERR_TYPE,
+                         "the message from rank %d with tag %d has %zu bytes, and so ends within "
+                         "an element of the receive's datatype; send and receive the same types",
+                         outcome->source, outcome->tag, outcome->bytes);
     return error_set(ERR_TRUNCATE,
                      "the message from rank %d with tag %d has %zu bytes, but the receive has room "
                      "for %zu; give it a larger count, or ask MPI_Probe for the size",
@@ -34,7 +40,7 @@ static enum error receive_cancel(struct request *receive)
 }
 
 static const struct request_kind receive_kind = {
-    .describe = describe_receive, .cancel = receive_cancel, .explain = explain_truncation};
+    .describe = describe_receive, .cancel = receive_cancel, .explain = explain_misfit};
 
 void receive_end(struct request *receive)
 {
@@ -57,12 +63,24 @@ static ALWAYS_INLINE struct outcome accept(const struct arrival *arrival, size_t
                             .error = arrival->bytes > room_bytes ? ERR_TRUNCATE : OK};
 }
 
+/* Messages carry no signature, so this is the one mismatch that shows. Only a buffer with gaps
+ * still knows its datatype. */
+static NOINLINE void check_ending(struct request *receive)
+{
+    size_t bytes = receive->outcome.bytes;
+    if (bytes < receive->data.bytes && receive->context->use == CONTEXT_USER &&
+        signature_place(receive->data.type, bytes, IN_BYTES).bytes != bytes)
+        receive->outcome.error = ERR_TYPE;
+}
+
 static ALWAYS_INLINE void match(struct request *receive, const struct arrival *arrival,
                                 bool has_payload)
 {
     receive->outcome = accept(arrival, receive->data.bytes, has_payload);
     receive->receive.offered_bytes = arrival->bytes;
     receive->process = arrival->peer->process;
+    if (UNLIKELY(receive->data.type))
+        check_ending(receive);
 }
 
 static NOINLINE void deliver(struct message *message, struct request *receive)
@@ -294,7 +312,7 @@ static ALWAYS_INLINE bool receive_from_link(const struct envelope *from, int pro
     }
     struct packet *packet = parcel.packet;
     if (UNLIKELY(packet->kind != PACKET_EAGER || packet->header.context != from->context->id ||
-                 packet->bytes > data->bytes ||
+                 packet->bytes > data->bytes || (data->type && packet->bytes < data->bytes) ||
                  !pattern_matches(process, from->tag, packet->from, packet->header.tag)))
         return false;
     struct peer *peer = peer_of(msg, packet->from);

@@ -96,6 +96,37 @@ static void truncation_gives_both_sizes_and_stays_in_the_buffer(void)
     }
 }
 
+/* Into every second int. */
+static int receive_spread(int sent_bytes, bool is_posted)
+{
+    char *out = filled(sent_bytes, 3);
+    int count = sent_bytes / (int)sizeof(int) + 2, *in = test_allocate(count, 2 * sizeof *in);
+    MPI_Datatype spread;
+    MPI_Type_vector(count, 1, 2, MPI_INT, &spread);
+    MPI_Type_commit(&spread);
+    MPI_Request send, receive;
+    if (is_posted)
+        MPI_Irecv(in, 1, spread, previous_rank(), 3, WORLD, &receive);
+    MPI_Barrier(WORLD);
+    MPI_Isend(out, sent_bytes, MPI_PACKED, next_rank(), 3, WORLD, &send);
+    int code = is_posted ? MPI_Wait(&receive, MPI_STATUS_IGNORE)
+                         : MPI_Recv(in, 1, spread, previous_rank(), 3, WORLD, MPI_STATUS_IGNORE);
+    MPI_Wait(&send, MPI_STATUS_IGNORE);
+    MPI_Type_free(&spread);
+    free(out);
+    free(in);
+    return code;
+}
+
+static void a_short_message_must_end_between_elements(void)
+{
+    for (int is_posted = 0; is_posted < 2; is_posted++) {
+        CHECK_CLASS(receive_spread(8, is_posted), MPI_SUCCESS);
+        CHECK_CLASS(receive_spread(7, is_posted), MPI_ERR_TYPE);
+        CHECK_ERROR_SAYS(receive_spread(1000001, is_posted), "1000001 bytes");
+    }
+}
+
 static int handled_count;
 static MPI_Comm handled_comm;
 
@@ -165,6 +196,7 @@ int main(int argc, char **argv)
     RUN(a_used_up_handle_is_refused);
     RUN(only_inactive_persistent_requests_start);
     RUN(truncation_gives_both_sizes_and_stays_in_the_buffer);
+    RUN(a_short_message_must_end_between_elements);
     RUN(a_failure_among_several_goes_to_its_status_and_its_handler);
     return test_finish();
 }
