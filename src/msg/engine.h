@@ -230,10 +230,12 @@ void msg_choose_spins(struct msg *msg);
 /* The engine's own part of progress: it runs no hook and no callback. */
 bool msg_move_packets(struct msg *msg);
 
-/* For nonblocking calls that have no need of progress themselves: one in so many makes some. */
+/* For nonblocking calls that have no need of progress themselves: one in so many makes some.
+ * Not from a callback: one that answers a flood would never run out of packets, and the callbacks
+ * that free its answers would wait behind it. */
 static inline void msg_count_call(struct msg *msg)
 {
-    if (UNLIKELY(--msg->countdown <= 0))
+    if (UNLIKELY(--msg->countdown <= 0) && !msg->in_progress)
         msg_move_packets(msg);
 }
 
