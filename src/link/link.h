@@ -14,6 +14,9 @@ enum { PACKET_INLINE_BYTES = 32 };
  * sure to call flush() before it relies on this packet having left. */
 enum { PACKET_KIND_LINK = 0, PACKET_MAY_WAIT = 1 << 7 };
 
+/* With this bit beside that flag, the sender is about to claim another packet on the same route. */
+enum { PACKET_CONTINUED = PACKET_MAY_WAIT | 1 << 6 };
+
 /* The part of a packet that belongs to msg/. Links carry it and never read it. */
 struct header {
     uint64_t context;

@@ -132,7 +132,7 @@ static bool write_pieces(struct peer *peer, struct request *send, enum packet_ki
             return false;
         bool more = send->send.next_byte + bytes < send->send.end_byte;
         parcel.packet->kind = (uint8_t)kind;
-        parcel.packet->flags = more ? PACKET_MAY_WAIT : 0;
+        parcel.packet->flags = more ? PACKET_CONTINUED : 0;
         fill(peer->route, parcel, &send->data, send->send.next_byte, bytes);
         commit(peer);
         send->send.next_byte += bytes;
@@ -201,7 +201,7 @@ static enum launch launch(struct peer *peer, struct request *send)
     if (whole) {
         fill(peer->route, parcel, &send->data, 0, bytes);
     } else {
-        flags |= eager ? FLAG_FOLLOWS | PACKET_MAY_WAIT : 0;
+        flags |= eager ? FLAG_FOLLOWS | PACKET_CONTINUED : 0;
         struct announcement announcement = {bytes, send->data.type ? 0 : (uintptr_t)send->data.base,
                                             (uintptr_t)&send->send.guard};
         memcpy(parcel.payload, &announcement, sizeof announcement);
