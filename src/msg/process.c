@@ -63,8 +63,10 @@ static void give_way(struct platform *self, bool yield)
 static uint32_t arm(struct platform *self)
 {
     armed_count++;
+    uint32_t ticket = doorbell_arm(bell, self->remote != NULL);
+    /* After arming: the reader forgets the request when it rings, so that ring must count. */
     shm_ask_for_room(self->local);
-    return doorbell_arm(bell, self->remote != NULL);
+    return ticket;
 }
 
 static void sleep_on_bell(struct platform *self, uint32_t ticket, int64_t timeout_ns)
