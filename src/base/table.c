@@ -1,6 +1,9 @@
 #include "base/table.h"
 
+#include "base/error.h"
 #include "base/memory.h"
+
+enum { INDEX_LIMIT = 1 << 26 }; /* what a handle has room for */
 
 uint32_t table_add(struct table *table, void *object)
 {
@@ -9,6 +12,9 @@ uint32_t table_add(struct table *table, void *object)
         table->objects[index] = object;
         return index;
     }
+    if (table->count == INDEX_LIMIT)
+        fatal("2^26 MPI objects of one kind are live, which is the limit; free those that are not "
+              "needed");
     if (table->count == table->capacity) {
         table->capacity = MAX(2 * table->capacity, 16);
         table->objects = memory_resize(table->objects, table->capacity, sizeof *table->objects);
