@@ -42,6 +42,14 @@ static void clean_texts(struct sheet *sheet)
             name_clean(sheet->entries[queue][at].context);
 }
 
+/* The C library's last few frames only start the program, or its thread. */
+static void end_stack_at_main(struct sheet *sheet)
+{
+    for (uint32_t at = 1; at < sheet->frame_count; at++)
+        if (strstr(sheet->frames[at].module, "/libc.so") && at + 3 >= sheet->frame_count)
+            sheet->frame_count = at;
+}
+
 static void view_read(struct view *view, const struct gallery *gallery, int rank)
 {
     struct sheet *sheet = &view->sheet;
@@ -60,6 +68,7 @@ static void view_read(struct view *view, const struct gallery *gallery, int rank
         sheet->frame_count = sheet->record.need_count = 0;
     }
     clean_texts(sheet);
+    end_stack_at_main(sheet);
     view->where = view->activity == ACTIVITY_UNKNOWN ? "" : name_of_place(&sheet->place);
 }
 
