@@ -203,7 +203,9 @@ static NOINLINE void frame_consume(struct fabric *fabric)
     frame_recycle(fabric, receiver->current);
     receiver->current = NULL;
     route->consumed_count++;
-    route->burst_count = 0; /* a reply is not part of a burst, however soon it comes */
+    /* A reply starts no burst, however soon it comes, but credit for a flood does not end one. */
+    if (route->burst_count < BURST_PACKETS)
+        route->burst_count = 0;
     fabric_acknowledge(fabric, route);
 
     LIST_FOR_EACH_SAFE (node, &receiver->early) {

@@ -12,9 +12,6 @@ enum {
     ROUTE_FRAME_LIMIT = 8,
     POOL_FRAME_LIMIT = 48,
     SMALL_PAYLOAD_BYTES = 4096,
-    /* A program that sends a few messages and then computes should not have them held up. One that
-     * has sent this many without a pause is likely to go on. */
-    BURST_PACKETS = 16,
 };
 
 /* About two transmissions over TCP. Packing gains little on packets that come more slowly. */
@@ -118,9 +115,10 @@ static void route_mark_busy(struct fabric *fabric, struct fabric_route *route)
 static bool route_push(struct fabric *fabric, struct fabric_route *route)
 {
     route->held_since_ns = 0;
+    /* The time that a transmission takes is no pause of the program's. */
     while (!list_is_empty(&route->unsent) &&
-           frame_post(fabric, route, frame_of(route->unsent.next))) {
-    }
+           frame_post(fabric, route, frame_of(route->unsent.next)))
+        route->active_ns = clock_now_ns();
     if (owes_acknowledgement(fabric, route))
         acknowledgement_post(fabric, route);
     if (!list_is_empty(&route->unsent) || owes_acknowledgement(fabric, route))
@@ -218,7 +216,9 @@ struct parcel fabric_claim(struct route *base, size_t bytes)
 static bool packet_should_wait(struct fabric_route *route, const struct packet *packet,
                                int64_t now_ns)
 {
-    if (now_ns - route->committed_ns > PAUSE_NS)
+    if ((packet->flags & PACKET_CONTINUED) == PACKET_CONTINUED)
+        return true;
+    if (now_ns - route->active_ns > PAUSE_NS)
         route->burst_count = 0;
     int sent_at_once = packet->flags & PACKET_MAY_WAIT ? 1 : BURST_PACKETS;
     bool is_in_burst = route->burst_count >= sent_at_once;
@@ -237,14 +237,14 @@ void fabric_commit(struct route *base)
     frame->header.bytes += (uint32_t)wire_record_bytes(packet->bytes);
 
     int64_t now_ns = clock_now_ns();
-    if (packet_should_wait(route, packet, now_ns)) {
+    bool should_wait = packet_should_wait(route, packet, now_ns);
+    route->active_ns = now_ns;
+    if (should_wait) {
         if (route->held_since_ns == 0)
             route->held_since_ns = now_ns;
-        route->committed_ns = now_ns;
         courier_request(fabric, !(packet->flags & PACKET_MAY_WAIT));
     } else {
         courier_request(fabric, !route_push(fabric, route));
-        route->committed_ns = clock_now_ns();
     }
     pthread_mutex_unlock(&fabric->mutex);
 }

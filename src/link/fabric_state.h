@@ -21,6 +21,10 @@
 
 enum { RECEIVE_FRAME_COUNT = 32, EXPOSURE_COUNT = 128 };
 
+/* A program that sends a few messages and then computes should not have them held up. One that has
+ * sent this many without a pause is likely to go on. */
+enum { BURST_PACKETS = 16 };
+
 struct fabric;
 
 /* Something posted to the provider. Its address is the context, whose start the provider owns. */
@@ -48,7 +52,7 @@ struct fabric_route {
     struct list busy_node; /* in sender.busy while a frame or an acknowledgement is unsent */
     int frame_count;       /* unsent, or posted and not complete */
     int burst_count;       /* packets committed with no pause between them */
-    int64_t committed_ns;
+    int64_t active_ns;     /* the latest commit, or the end of a later transmission */
     int64_t held_since_ns; /* 0 unless packets are waiting for company */
 
     uint64_t sent_count, acknowledged_count; /* our frames */

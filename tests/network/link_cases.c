@@ -127,6 +127,24 @@ static void packets_of_every_size_keep_their_order_both_ways(void)
     receive_packets(partner, 3000);
 }
 
+static void a_continued_packet_shares_its_frame_with_the_next(void)
+{
+    if (is_last)
+        receive_packets(partner, 200);
+    if (!is_first)
+        return;
+    const struct fabric_route *route = fabric_route_of(route_to(partner));
+    uint64_t frames_before = route->sent_count;
+    for (int i = 0; i < 100; i++) {
+        send_packet(partner, 24, PACKET_CONTINUED);
+        send_packet(partner, 40000, 0);
+        usleep(100);
+        progress();
+    }
+    /* The courier may come between two of them. */
+    EXPECT(route->sent_count - frames_before < 150);
+}
+
 static void fill_route(int process)
 {
     for (int refusals = 0; refusals < 20; progress()) {
@@ -268,6 +286,7 @@ int main(void)
         packets_held_for_packing_arrive_while_their_sender_is_away,
         packets_past_the_window_arrive_while_their_sender_is_away,
         packets_of_every_size_keep_their_order_both_ways,
+        a_continued_packet_shares_its_frame_with_the_next,
         slow_peers_get_a_bounded_amount_and_block_nobody_else,
         a_put_fills_exposed_memory_while_its_sender_is_away,
         exposures_are_limited_and_can_be_withdrawn,
