@@ -14,3 +14,11 @@ target_link_libraries(test-network-scenes PRIVATE mpi)
 
 add_test_program(network/bad_packets test-network-bad-packets bad_packets.c)
 target_link_libraries(test-network-bad-packets PRIVATE core)
+
+# The MPI tests that lean most on the link. `mpi-tests` with no names runs them all.
+set(crossing coll/movement coll/reduction comm/construct io/shared_pointer p2p/floods p2p/matching
+    p2p/modes p2p/requests p2p/threads rma/copies rma/flood type/data)
+add_timed_test(network/mpi ${CMAKE_CURRENT_SOURCE_DIR}/two-hosts mpi-tests ${PROJECT_BINARY_DIR}
+               hydra ${crossing})
+list(TRANSFORM crossing REPLACE "(.*)/(.*)" "test-mpi-\\1-\\2-mpi")
+add_dependencies(test-network-scenes ${crossing})
