@@ -95,7 +95,9 @@ class Processes(Case):
         self.assert_prints(result, greetings(320))
 
     def test_impossible_sizes_are_refused_at_once(self):
-        self.assert_fails(mpiexec("-n", 1000000, "true"), 2, "over the limit of 8192")
+        self.assert_fails(mpiexec("-n", 4097, "true"), 2, "over the limit of 4096")
+        self.assert_fails(mpiexec("-n", 2**24 + 1, "true"), 2, "at most 16777216 ranks")
+        self.assert_fails(mpiexec("-f", "/dev/zero", "true"), 2, "over the limit of 16 MiB")
         self.assert_fails(run("prlimit", "--nofile=24", MPIEXEC, "-n", 320, "true"), 1, "ulimit -n")
 
     def test_ranks_get_cpus_of_their_own_only_if_they_fit(self):

@@ -5,7 +5,8 @@
 
 #include "tools/mpiexec/plan.h"
 
-enum { HOST_RANK_LIMIT = 8192 };
+/* As many as the library allows: see link/host.h. */
+enum { HOST_RANK_LIMIT = 4096 };
 
 /* Returns mpiexec's exit status, once no process of the job is left. */
 int supervisor_run(const struct plan *plan);
