@@ -4,6 +4,8 @@ project(Weir VERSION 0.1.0 LANGUAGES C DESCRIPTION "An MPI library that cannot b
 option(WEIR_QUICK "Build for editing: little optimisation, and only MPICH's ABI" OFF)
 option(WEIR_LTO "Optimise at link time, unless the build is quick" ON)
 option(WEIR_WERROR "Treat warnings as errors" OFF)
+option(WEIR_FUZZ "Link the fuzz targets to libFuzzer, which needs clang" OFF)
+set(WEIR_SANITIZE "" CACHE STRING "Sanitizers for everything, such as address,undefined")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -16,6 +18,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # Assertions stay on in every build.
 add_compile_options(-g -Wall -Wextra $<$<BOOL:${WEIR_WERROR}>:-Werror>)
+# Unlike gcc, clang objects to an initialiser that gives its first fields by place and omits the rest.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-missing-field-initializers>)
 add_compile_definitions(_GNU_SOURCE WEIR_VERSION="${PROJECT_VERSION}")
 if(WEIR_QUICK)
     set(WEIR_ABIS mpich)
@@ -30,10 +34,22 @@ else()
     add_compile_options(-fno-tree-slp-vectorize)
 endif()
 
+set(sanitizer_flags -fno-sanitize-recover=all -fno-omit-frame-pointer)
+if(WEIR_SANITIZE)
+    add_compile_options(-fsanitize=${WEIR_SANITIZE} ${sanitizer_flags})
+    add_link_options(-fsanitize=${WEIR_SANITIZE})
+endif()
+# ThreadSanitizer does not follow fences. Ours order memory between processes, which it cannot see.
+if(WEIR_SANITIZE STREQUAL thread AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    add_compile_options(-Wno-tsan)
+endif()
+
 find_package(PkgConfig REQUIRED)
 
 include(cmake/library.cmake)
-add_subdirectory(src/fortran)
+if(NOT WEIR_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(src/fortran)
+endif()
 add_subdirectory(src/tools)
 include(cmake/install.cmake)
 

@@ -13,6 +13,11 @@ target_include_directories(core_objects PUBLIC ${src})
 target_include_directories(core_objects SYSTEM PUBLIC ${LOADED_INCLUDE_DIRS})
 target_link_libraries(core_objects PUBLIC ${CMAKE_DL_LIBS} pthread)
 
+# A sanitizer's checks keep clang from vectorising the loops that ask for it.
+if(WEIR_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL Clang)
+    set_source_files_properties(${src}/type/kernel.c PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
+endif()
+
 # For tools and unit tests, which take only the parts that they call.
 add_library(core STATIC)
 target_link_libraries(core PUBLIC core_objects)

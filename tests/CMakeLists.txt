@@ -20,6 +20,12 @@ function(add_timed_test name)
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
 endfunction()
 
+function(sanitize_target target sanitizers)
+    target_compile_options(${target} PRIVATE -fsanitize=${sanitizers} ${sanitizer_flags})
+    target_link_options(${target} PRIVATE -fsanitize=${sanitizers})
+    set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+endfunction()
+
 # Sets `stem` to the path without its extension, and `id` to the same as a target's name.
 macro(name_after path)
     string(REGEX REPLACE "\\.[a-z]+$" "" stem ${path})
@@ -27,6 +33,7 @@ macro(name_after path)
 endmacro()
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(mpiexec ${CMAKE_CROSSCOMPILING_EMULATOR} ${PROJECT_BINARY_DIR}/bin/mpiexec)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${here} unit/*.c)
 foreach(source IN LISTS unit_tests)
@@ -47,7 +54,7 @@ function(add_mpi_test source library)
     target_link_libraries(${id}-${library} PRIVATE ${library} pthread)
     set_target_properties(${id}-${library} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
     add_timed_test(${name} ${here}/mpi/run.sh ${PROJECT_BINARY_DIR}/bin/mpiexec ${here}/${source}
-                   ${PROJECT_BINARY_DIR}/tests/${name})
+                   ${PROJECT_BINARY_DIR}/tests/${name} ${CMAKE_CROSSCOMPILING_EMULATOR})
 endfunction()
 
 file(GLOB mpi_tests CONFIGURE_DEPENDS RELATIVE ${here} mpi/*/*.c)

@@ -1,5 +1,5 @@
 #!/bin/bash
-# usage: run.sh MPIEXEC SOURCE PROGRAM
+# usage: run.sh MPIEXEC SOURCE PROGRAM [EMULATOR...]
 # Runs an MPI test as the first comment of its source asks:
 #     ranks: 1 2 5    once with each count, and with the last again under a tiny budget
 #     env: A=B C=D    variables for every run
@@ -9,6 +9,7 @@ set -u
 mpiexec=$1
 source=$2
 program=$3
+emulator=("${@:4}")
 
 directive() {
     sed -n -e '1,/\*\//!d' -e 's|\*/.*||' -e "s|.*\\b$1: *||p" "$source"
@@ -23,7 +24,8 @@ if ((${#rank_counts[@]} == 0)); then
 fi
 
 run() {
-    local command=(env "${variables[@]}" "${@:2}" "$mpiexec" -n "$1" "$program")
+    local command=(env "${variables[@]}" "${@:2}")
+    command+=("${emulator[@]}" "$mpiexec" -n "$1" "${emulator[@]}" "$program")
     echo "${command[*]}"
     timeout --kill-after=5 "${seconds:-60}" "${command[@]}" </dev/null || exit
 }
