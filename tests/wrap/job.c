@@ -1,0 +1,88 @@
+/* job PLACE: runs every kind of traffic in a job whose counters start just below boundaries[PLACE].
+ * The library's objects are linked in, so that this can reach them. */
+#include "job/job.h"
+#include "below.h"
+#include "coll/team.h"
+#include "comm/comm.h"
+#include "faults/rounds.h"
+#include "link/host.h"
+#include "msg/engine.h"
+
+#include <mpi.h>
+
+#include <stdio.h>
+
+enum { SHORT_OF = 20, ROUNDS = 20 };
+
+/* The stations follow the header's page, and each has the address of its owner's `struct host`. */
+static struct host find_host(void)
+{
+    char line[512];
+    FILE *maps = fopen("/proc/self/maps", "r");
+    assert(maps);
+    while (fgets(line, sizeof line, maps) && !strstr(line, "weir-host")) {
+    }
+    fclose(maps);
+    assert(strstr(line, "weir-host"));
+    const struct station *stations = (void *)(uintptr_t)(strtoull(line, NULL, 16) + 4 * KIB);
+    const struct host *host = (void *)(uintptr_t)stations[job.host_rank].probe_address;
+    assert(host->stations == stations);
+    return *host;
+}
+
+/* Both ends of a pair add the same, so their accounts still agree. Nothing has been sent yet. */
+static void age_peer(struct peer *peer, uint64_t count)
+{
+    uint64_t bytes = count - KIB;
+    uint64_t *counts[] = {
+        &peer->out.packets,       &peer->out.messages,        &peer->out.unpaid_envelopes,
+        &peer->out.limits.serial, &peer->in.packets,          &peer->out.limits.unpaid_envelopes,
+        &peer->in.limits.serial,  &peer->in.unpaid_envelopes, &peer->in.limits.unpaid_envelopes};
+    uint64_t *sizes[] = {&peer->out.spent_bytes, &peer->out.limits.bytes, &peer->in.charged_bytes,
+                         &peer->in.limits.bytes, &peer->in.review_at_charged};
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        *counts[i] += count;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        *sizes[i] += bytes;
+    peer->out.unanswered = (unsigned)count;
+}
+
+static void age(const struct host *host, uint64_t boundary)
+{
+    struct msg *msg = process_msg;
+    struct comm *world = comm_at(COMM_WORLD_INDEX);
+    struct team *team = world->team;
+    uint64_t count = boundary - SHORT_OF;
+    assert(msg->deeds == 0);
+    for (int index = 0; index < HOST_RING_COUNT; index++) {
+        struct ring ring = host_ring(host, job.host_rank, index);
+        ring_start_below(&ring, boundary);
+    }
+    for (int process = 0; process < job.size; process++)
+        age_peer(peer_of(msg, process), count);
+    msg->deeds = msg->arrivals = msg->epoch = msg->busy_calls = msg->vain_polls = count;
+    msg->spill.clock = world->context->posted_order = count;
+    msg->fresh_id_count = boundary - 1;
+    team->sequence = team->nonblocking_count = boundary - 3;
+}
+
+int main(int argc, char **argv)
+{
+    assert(argc == 2);
+    uint64_t boundary = boundaries[strtoul(argv[1], NULL, 10) % COUNT_OF(boundaries)];
+    MPI_Init(NULL, NULL);
+    struct host host = find_host();
+    age(&host, boundary);
+    job_fence();
+
+    rounds_start(boundary);
+    for (int round = 0; round < ROUNDS; round++) {
+        rounds_run_one("mixed");
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    struct ring_position end = atomic_load(&host_ring(&host, job.host_rank, 0).control->consumed);
+    assert(has_passed(end.packets, boundary));
+    assert(process_msg->arrivals > boundary);
+    assert(comm_at(COMM_WORLD_INDEX)->team->nonblocking_count > boundary);
+    return MPI_Finalize();
+}
