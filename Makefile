@@ -7,12 +7,18 @@
 # make install  copy the optimised build to PREFIX
 # make package  a .deb and a tarball, in build/
 # make setup    install the Debian packages that are missing
+# make bench    compare with other MPIs, passing on ARGS
+#
+# The long checks, which docs/testing.md describes; `make trust` runs them all:
+# make simulate, asan, tsan, fuzz, models, aarch64, faults, soak
 
 BUILD ?= build
 PREFIX ?= /opt/weir
 WERROR ?= OFF
+QUICK ?= OFF
 JOBS ?= $(shell nproc)
 T ?= .
+COMPILERS ?= gcc clang
 
 CCACHE = $(shell command -v ccache)
 export CCACHE_BASEDIR = $(CURDIR)
@@ -22,11 +28,12 @@ configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 ninja = ninja -C $(BUILD) -j $(JOBS)
 ctest = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
 
-.PHONY: all demo test dev check lint install package setup clean
+.PHONY: all demo test dev check lint install package setup bench clean
+.PHONY: trust simulate asan tsan fuzz models aarch64 faults soak programs
 .NOTPARALLEL:
 
 all:
-	@$(configure) -DWEIR_QUICK=OFF -DWEIR_WERROR=$(WERROR) || \
+	@$(configure) -DWEIR_QUICK=$(QUICK) -DWEIR_WERROR=$(WERROR) || \
 		{ echo "If something is missing, 'make setup' installs it on Debian."; exit 1; }
 	@$(ninja)
 
@@ -44,10 +51,13 @@ dev:
 	@$(configure) -DWEIR_QUICK=ON -DWEIR_WERROR=ON >/dev/null
 	@$(ninja) --quiet -k 0
 
-check: dev
-	@$(ninja) -t targets all | sed -n 's|^\(tests/.*\): C_EXECUTABLE_LINKER.*|\1|p' | \
-		grep -E '$(T)' | xargs -r $(ninja) --quiet -k 0
+check: dev programs
 	@$(ctest) -R '$(T)'
+
+# The programs whose paths match T, in a build that has been configured.
+programs:
+	@$(ninja) -t targets all | sed -n 's|^\(.*\): C_EXECUTABLE_LINKER.*|\1|p' | \
+		grep -E '$(T)' | xargs -r $(ninja) --quiet -k 0
 
 lint:
 	@scripts/lint $(BUILD) $(FILES)
@@ -61,5 +71,60 @@ package: all
 setup:
 	@scripts/install-packages packages/*.txt
 
+bench: all
+	python3 bench/compare.py $(BUILD) $(ARGS)
+
+trust: simulate asan tsan fuzz models aarch64 faults soak
+
+simulate: FIRST_SEED = 1
+simulate: SEEDS = 100000
+simulate: all
+	@$(ninja) tests/sim/simulate
+	$(BUILD)/tests/sim/simulate $(FIRST_SEED) $(SEEDS)
+
+# These leave out the scripts, which build programs of their own with mpicc.
+asan: SANITIZE = address,undefined
+asan: T = (unit|mpi|sim|wrap)/|launch/parsers
+tsan: SANITIZE = thread
+tsan: T = mpi/.*threads|wrap/ring
+asan tsan:
+	@scripts/install-packages packages/extra/clang.txt
+	@for compiler in $(COMPILERS); do \
+		$(MAKE) --no-print-directory check T='$(T)' BUILD=$(BUILD)-$@-$$compiler \
+			CMAKE_FLAGS="-DCMAKE_C_COMPILER=$$compiler -DWEIR_SANITIZE=$(SANITIZE)" || exit; \
+	done
+
+fuzz: override BUILD := $(BUILD)-fuzz
+fuzz: FUZZ_SECONDS = 60
+fuzz:
+	@scripts/install-packages packages/extra/clang.txt
+	@$(configure) -DWEIR_QUICK=ON -DWEIR_FUZZ=ON -DCMAKE_C_COMPILER=clang >/dev/null
+	@for name in $$(ls tests/fuzz/corpus | grep -E '$(T)'); do \
+		found=$(BUILD)/corpus/$$name && mkdir -p $$found && $(ninja) tests/fuzz/$$name && \
+		$(BUILD)/tests/fuzz/$$name -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 -print_funcs=0 \
+			-print_final_stats=1 -artifact_prefix=$$found- $$found tests/fuzz/corpus/$$name || exit; \
+	done
+
+models:
+	@scripts/install-packages packages/checks.txt
+	bash tests/models/test_spin.sh . all
+
+aarch64: override BUILD := $(BUILD)-aarch64
+aarch64: T = mpi/|wrap/
+aarch64:
+	@scripts/install-packages packages/extra/aarch64.txt
+	@$(configure) -DWEIR_QUICK=ON -DWEIR_WERROR=ON --toolchain cmake/aarch64.cmake >/dev/null
+	@$(MAKE) --no-print-directory programs BUILD=$(BUILD) T='bin/mpi|$(T)'
+	@$(ctest) -R '$(T)'
+
+faults: dev
+	@$(MAKE) --no-print-directory programs T=faults/
+	WEIR_TEST_SEEDS=20 python3 tests/faults/test_faults.py $(BUILD)
+
+soak: SOAK_SECONDS = 1200
+soak: dev
+	@$(MAKE) --no-print-directory programs T=faults/
+	python3 tests/faults/test_soak.py $(BUILD) $(SOAK_SECONDS) $(SOAK_CORES)
+
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(BUILD)-[at]san-* $(BUILD)-fuzz $(BUILD)-aarch64
