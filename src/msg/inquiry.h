@@ -39,7 +39,8 @@ struct trial {
     struct round round, earlier;
     struct analysis analysis;
     enum verdict verdict;
-    int64_t deadline_ns;
+    int64_t deadline_ns, last_deadline_ns; /* answers put off the first, as far as the second */
+    int awaited_count;                     /* when they last did */
     int64_t last_ns; /* when this rank last began a trial, or was asked in one */
     bool was_judge;
 };

@@ -13,6 +13,9 @@
 enum { DEADLOCK_EXIT_STATUS = 86 };
 enum { BITMAP_LIMIT_BYTES = 4096 };
 
+/* While answers keep coming, as on an overloaded host, a stage may take this many times as long. */
+enum { STAGE_STRETCH = 4 };
+
 #define FIRST_AFTER_NS (400 * MILLISECOND_NS)
 #define EVERY_NS (600 * MILLISECOND_NS)
 #define STAGGER_NS (400 * MILLISECOND_NS)
@@ -36,6 +39,12 @@ void trial_end(struct msg *msg)
     trial->stage = TRIAL_NONE;
 }
 
+static int64_t patience_ns(struct msg *msg)
+{
+    return PER_RANK_NS * msg->platform->process_count +
+           (trial_of(msg)->stage == TRIAL_STANCES ? STANCES_WITHIN_NS : PROOF_WITHIN_NS);
+}
+
 static void begin_stage(struct msg *msg, int stage, enum question question, int64_t now_ns)
 {
     struct trial *trial = trial_of(msg);
@@ -44,8 +53,9 @@ static void begin_stage(struct msg *msg, int stage, enum question question, int6
     trial->round = (struct round){0};
     round_begin(msg, &trial->round, question);
     trial->stage = stage;
-    trial->deadline_ns = now_ns + PER_RANK_NS * msg->platform->process_count +
-                         (stage == TRIAL_STANCES ? STANCES_WITHIN_NS : PROOF_WITHIN_NS);
+    trial->deadline_ns = now_ns + patience_ns(msg);
+    trial->last_deadline_ns = now_ns + STAGE_STRETCH * patience_ns(msg);
+    trial->awaited_count = 0;
 }
 
 static void ask_for_proof(struct msg *msg, int stage, int64_t now_ns)
@@ -158,8 +168,14 @@ static void report(struct msg *msg)
 void trial_advance(struct msg *msg, int64_t now_ns)
 {
     struct trial *trial = trial_of(msg);
+    if (trial->stage == TRIAL_NONE)
+        return;
+    if (trial->awaited_count != trial->round.awaited_count) {
+        trial->awaited_count = trial->round.awaited_count;
+        trial->deadline_ns = MIN(now_ns + patience_ns(msg), trial->last_deadline_ns);
+    }
     bool all_answered = trial->round.awaited_count == 0;
-    if (trial->stage == TRIAL_NONE || (!all_answered && now_ns < trial->deadline_ns))
+    if (!all_answered && now_ns < trial->deadline_ns)
         return;
     if (trial->stage == TRIAL_STANCES) {
         judge_stances(msg, now_ns);
