@@ -249,13 +249,15 @@ static void add_group(struct writer *writer, int example)
 }
 
 /* Causes come first, those with something to point at before the rest, and then the finalized ranks
- * that they wait for. */
+ * that they wait for. A collective is where bystanders gather, so those in one come last. */
 static int64_t lateness(const struct writer *writer, int rank)
 {
     if (flags_of(writer, rank) & RECORD_FINALIZED)
         return 2;
-    return 4 * (int64_t)writer->report->analysis->distance[rank] +
-           !story_of(writer, rank)->remark[0];
+    int64_t distance = writer->report->analysis->distance[rank];
+    if (distance > 0 && story_of(writer, rank)->collective.name[0])
+        distance += writer->count;
+    return 4 * distance + !story_of(writer, rank)->remark[0];
 }
 
 static int next_example(const struct writer *writer)
