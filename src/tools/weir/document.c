@@ -157,11 +157,10 @@ static bool write_page(const json_t *document, FILE *to)
 
 static enum error refuse(const char *path)
 {
-    return error_set(
-        ERR_OTHER,
-        "cannot write the report \"%s\": %s; give --report, or WEIR_REPORT, a file in a folder "
-        "that you can write to",
-        path, strerror(errno));
+    return error_set(ERR_OTHER,
+                     "cannot write the report \"%s\": %s; give --report, or WEIR_REPORT, a file in "
+                     "a folder that you can write to",
+                     path, strerror(errno));
 }
 
 static char *draft_path(const char *path)

@@ -18,6 +18,7 @@ struct finder {
     const struct recording *recording;
     int count;
     int64_t *waited_ns; /* by rank, in all its calls */
+    int busiest;        /* the rank that waited least */
     bool *explained;    /* by rank: a finding says why its queue is long */
     json_t *findings;
 };
@@ -74,10 +75,8 @@ static void find_ending(struct finder *finder)
             add(finder, recording->ending == ENDING_SUSPECTED ? "suspected" : "deadlock",
                 summarize_verdict(text),
                 "Start with the first rank named: the others may only be waiting for it. Check "
-                "that every "
-                "send has a receive with its source, tag and communicator, and that all ranks call "
-                "their "
-                "collectives in one order.");
+                "that every send has a receive with its source, tag and communicator, and that all "
+                "ranks call their collectives in one order.");
         json_object_set_new(finding, "detail", json_string(text));
     }
     if (recording->is_gone && !ending_is_final(recording->ending))
@@ -135,9 +134,8 @@ static void add_spill(struct finder *finder, const struct group *group)
                       group->ranks, receiver, group->example->where,
                       size_text(figures_of(finder, receiver)->spill_peak_bytes).chars),
         "The program relies on buffering, and would hang or run out of memory on another MPI at a "
-        "larger size. Post the "
-        "receives before the sends (MPI_Irecv, MPI_Sendrecv), or raise WEIR_BUDGET to keep it in "
-        "memory.");
+        "larger size. Post the receives before the sends (MPI_Irecv, MPI_Sendrecv), or raise "
+        "WEIR_BUDGET to keep it in memory.");
 }
 
 static struct charge charge_held_back(const struct finder *finder, const struct visit *visit)
@@ -160,11 +158,9 @@ static void add_held_back(struct finder *finder, const struct group *group)
         string_format("%s spent %d%% of the run held back by %s, at %s", group->ranks,
                       percent_of_run(finder, group->mean.amount), by, group->example->where),
         "Messages are sent faster than they are received, so Weir makes the sender wait rather "
-        "than fill the receiver's "
-        "memory. To go faster, have the receiver take them sooner and in the order sent "
-        "(MPI_ANY_SOURCE), send fewer and "
-        "larger messages, or spread its work. Raising WEIR_BUDGET helps only if they come in "
-        "bursts.");
+        "than fill the receiver's memory. To go faster, have the receiver take them sooner and in "
+        "the order sent (MPI_ANY_SOURCE), send fewer and larger messages, or spread its work. "
+        "Raising WEIR_BUDGET helps only if they come in bursts.");
     free(by);
 }
 
@@ -172,11 +168,17 @@ static void add_held_back(struct finder *finder, const struct group *group)
 static struct charge charge_waiting(const struct finder *finder, const struct visit *visit)
 {
     const struct blame *blame = &visit->site->waited;
-    bool counts = is_notable(finder, blame->lead_ns, WAITING_SHARE) &&
-                  finder->waited_ns[blame->process] < finder->waited_ns[visit->rank] / 2 &&
-                  !charge_held_back(finder, visit).amount &&
-                  !strcasestr(visit->site->call, "finalize");
-    return (struct charge){counts ? blame->lead_ns : 0, blame->process};
+    int64_t own_ns = finder->waited_ns[visit->rank];
+    if (charge_held_back(finder, visit).amount || strcasestr(visit->site->call, "finalize"))
+        return (struct charge){0};
+    if (is_notable(finder, blame->lead_ns, WAITING_SHARE) &&
+        finder->waited_ns[blame->process] < own_ns / 2)
+        return (struct charge){blame->lead_ns, blame->process};
+    /* In a collective, or down a chain of neighbours, the wait names somebody else, or nobody. */
+    if (is_notable(finder, blame->total_ns, WAITING_SHARE) &&
+        finder->waited_ns[finder->busiest] < own_ns / 4)
+        return (struct charge){blame->total_ns, finder->busiest};
+    return (struct charge){0};
 }
 
 static void add_waiting(struct finder *finder, const struct group *group)
@@ -186,8 +188,7 @@ static void add_waiting(struct finder *finder, const struct group *group)
                       percent_of_run(finder, group->mean.amount), group->mean.culprit,
                       group->example->site->call, group->example->where),
         "That rank has more to do than the others, or runs on a slower or shared processor. Move "
-        "work away from it, or "
-        "give the others something to do meanwhile, with nonblocking calls.");
+        "work away from it, or give the others something to do meanwhile, with nonblocking calls.");
 }
 
 /* Takes the charges of `first` and its like out of `charges`, which runs beside the visits. */
@@ -267,8 +268,20 @@ static void find_deep_queue(struct finder *finder)
                           worst->site->held_back.process, size_text(worst_bytes).chars, worst->rank,
                           worst->where),
             "It cost little here, but it grows with the problem. Receive messages in the order in "
-            "which they are sent, or "
-            "post the receives first.");
+            "which they are sent, or post the receives first.");
+}
+
+static void add_up_waits(struct finder *finder)
+{
+    const struct recording *recording = finder->recording;
+    const struct visit *end = recording->visits + recording->visit_count;
+    for (const struct visit *visit = recording->visits; visit < end; visit++)
+        finder->waited_ns[visit->rank] += visit->site->waited.total_ns;
+    /* A rank of which nothing is known has no visit. */
+    for (const struct visit *visit = recording->visits; visit < end; visit++)
+        if (visit == recording->visits ||
+            finder->waited_ns[visit->rank] < finder->waited_ns[finder->busiest])
+            finder->busiest = visit->rank;
 }
 
 json_t *findings_of(const struct recording *recording)
@@ -278,10 +291,8 @@ json_t *findings_of(const struct recording *recording)
                                               {charge_waiting, add_waiting}};
     size_t count = (size_t)recording->snapshot.rank_count;
     struct finder finder = {recording, (int)count, memory_zeroed(count, sizeof(int64_t)),
-                            memory_zeroed(count, sizeof(bool)), json_array()};
-    for (const struct visit *visit = recording->visits;
-         visit < recording->visits + recording->visit_count; visit++)
-        finder.waited_ns[visit->rank] += visit->site->waited.total_ns;
+                            .explained = memory_zeroed(count, sizeof(bool)), json_array()};
+    add_up_waits(&finder);
 
     find_ending(&finder);
     for (size_t at = 0; at < COUNT_OF(kinds); at++)

@@ -36,7 +36,8 @@ function time(seconds) {
   if (seconds >= 7200) return `${rounded(seconds / 3600)} h`;
   if (seconds >= 120) return `${rounded(seconds / 60)} min`;
   if (seconds >= 1 || seconds === 0) return `${rounded(seconds)} s`;
-  return seconds >= 1e-3 ? `${rounded(seconds * 1e3)} ms` : `${rounded(seconds * 1e6)} µs`;
+  if (seconds >= 1e-3) return `${rounded(seconds * 1e3)} ms`;
+  return seconds >= 1e-6 ? `${rounded(seconds * 1e6)} µs` : `${rounded(seconds * 1e9)} ns`;
 }
 
 function heading() {
