@@ -4,6 +4,8 @@ import threading
 from array import array
 
 from mpi4py import MPI
+from mpi4py.futures import MPICommExecutor
+from mpi4py.util import pkl5, sync
 
 world = MPI.COMM_WORLD
 rank, size = world.rank, world.size
@@ -37,6 +39,23 @@ thread.start()
 world.ssend(rank, after, tag=9)
 thread.join()
 assert received == [before]
+
+# mpi4py's own utilities lean on matched probes, intercommunicators and windows.
+assert pkl5.Intracomm(world).sendrecv(bytearray([rank]) * 70000, after)[-1] == before
+with MPICommExecutor(world) as executor:
+    assert executor is None or list(executor.map(abs, range(-20, 0))) == list(range(20, 0, -1))
+counter = sync.Counter(comm=world)
+assert sorted(world.allgather(next(counter))) == list(range(size))
+counter.free()
+
+file = MPI.File.Open(world, "ranks", MPI.MODE_CREATE | MPI.MODE_RDWR | MPI.MODE_DELETE_ON_CLOSE)
+file.Set_atomicity(True)
+file.Write_at_all(rank, bytes([rank]))
+world.Barrier()
+contents = bytearray(size)
+file.Read_at_all(0, contents)
+assert list(contents) == list(range(size))
+file.Close()
 
 try:
     world.send(None, size)
