@@ -144,6 +144,9 @@ def read_functions(header: str, adapters: str) -> list[Function]:
             texts = [" ".join(text.split()) for text in match[4].split(",") if text != "void"]
             parameters = [parse_parameter(text, name) for text in texts]
             functions.append(Function(name, match[2], match[1], parameters))
+            # A call that returns an address has a second name, for a TYPE(C_PTR) to receive it.
+            if any(p.name == "baseptr" for p in parameters):
+                functions.append(Function(f"{name}_cptr", match[2], match[1], parameters))
     return functions
 
 

@@ -78,6 +78,9 @@ program bindings
    call MPI_Comm_size(MPI_COMM_WORLD, ranks, ierror)
    call requests_count_from_one()
    call special_addresses_are_known()
+#ifdef WITH_MODULE
+   call addresses_come_as_c_pointers()
+#endif
    call strings_are_padded()
    call attributes_are_integers()
    call subroutines_are_called_back()
@@ -121,6 +124,30 @@ contains
       call check(size == 2, 'MPI_SIZEOF of a matrix')
 #endif
    end subroutine
+
+#ifdef WITH_MODULE
+   subroutine addresses_come_as_c_pointers()
+      use, intrinsic :: iso_c_binding
+      type(c_ptr) :: base
+      integer, pointer, volatile :: cells(:)
+      integer :: window, unit, next
+      integer(kind=MPI_ADDRESS_KIND) :: bytes
+      call MPI_Alloc_mem_cptr(8_8, MPI_INFO_NULL, base, ierror)
+      call c_f_pointer(base, cells, [2])
+      cells = 1
+      call MPI_Free_mem(cells, ierror)
+
+      call MPI_Win_allocate_shared(8_8, 4, MPI_INFO_NULL, MPI_COMM_WORLD, base, window, ierror)
+      call c_f_pointer(base, cells, [2])
+      cells = [rank, -rank]
+      call MPI_Win_fence(0, window, ierror)
+      next = mod(rank + 1, ranks)
+      call MPI_Win_shared_query_cptr(window, next, bytes, unit, base, ierror)
+      call c_f_pointer(base, cells, [2])
+      call check(bytes == 8 .and. all(cells == [next, -next]), 'a shared window')
+      call MPI_Win_free(window, ierror)
+   end subroutine
+#endif
 
    subroutine strings_are_padded()
       character(len=MPI_MAX_OBJECT_NAME) :: name
