@@ -1,7 +1,9 @@
 /* Speeds between two ranks, for bench/network.py: a name and a figure on each line. Every time is
- * the median of several passes. With the argument "peers" and any number of ranks, it measures
- * instead what first contact with the ranks of the second half costs rank 0. */
+ * the median of several passes, which the argument "brief" cuts to one step each. With the argument
+ * "peers" and any number of ranks, it measures instead what first contact with the ranks of the
+ * second half costs rank 0, and with "idle" only rank 0's memory. */
 #include <mpi.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +11,7 @@
 enum { LARGEST = 4 << 20, WINDOW = 64, PASSES = 15, SWEEP_SIZES = 112 };
 
 static int rank, size;
+static bool is_brief;
 static char outgoing[LARGEST], incoming[LARGEST];
 
 static void send_bytes(int bytes, int to)
@@ -52,6 +55,7 @@ static void blocking_message(int bytes)
 /* Microseconds a step, until both ranks are done. */
 static double pass_time(void (*step)(int), int bytes, int steps)
 {
+    steps = is_brief ? 1 : steps;
     round_trip(0);
     double start = MPI_Wtime();
     for (int i = 0; i < steps; i++)
@@ -66,10 +70,10 @@ static int ascending(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double median(double *times)
+static double median(double *times, int count)
 {
-    qsort(times, PASSES, sizeof *times, ascending);
-    return times[PASSES / 2];
+    qsort(times, count, sizeof *times, ascending);
+    return times[count / 2];
 }
 
 static void report(const char *name, double figure)
@@ -83,7 +87,7 @@ static void measure(const char *name, void (*step)(int), int bytes, int steps, i
     double times[PASSES];
     for (int pass = 0; pass < PASSES; pass++)
         times[pass] = pass_time(step, bytes, steps) / messages;
-    report(name, median(times));
+    report(name, median(times, PASSES));
 }
 
 /* From 64 bytes to 1 MiB in steps of 9%: the most that time grows faster than size. */
@@ -98,11 +102,17 @@ static void sweep(void)
             times[i][pass] = pass_time(round_trip, bytes[i], 8 + 100000 / (bytes[i] + 2000));
 
     double worst = 0;
+    int worst_bytes = 0;
     for (int i = 1; i < SWEEP_SIZES; i++) {
-        double step = median(times[i]) / median(times[i - 1]) * bytes[i - 1] / bytes[i];
-        worst = step > worst ? step : worst;
+        double step =
+            median(times[i], PASSES) / median(times[i - 1], PASSES) * bytes[i - 1] / bytes[i];
+        if (step > worst) {
+            worst = step;
+            worst_bytes = bytes[i];
+        }
     }
     report("worst_step", worst);
+    report("worst_step_at_KB", worst_bytes / 1000.0);
 }
 
 static double resident_kib(void)
@@ -116,24 +126,35 @@ static double resident_kib(void)
     return kib;
 }
 
-/* The first half of the contacts brings in the fixed buffers, so only the second is counted. */
+static void exchange_with(int peer, int bytes)
+{
+    if (rank == 0) {
+        send_bytes(bytes, peer);
+        receive_bytes(bytes, peer);
+    } else if (rank == peer) {
+        receive_bytes(bytes, 0);
+        send_bytes(bytes, 0);
+    }
+}
+
+/* The first peer brings in the buffers that all share. The rest are counted, each after a message
+ * long enough to fill what the provider keeps for a connection. */
 static void first_contacts(void)
 {
-    int first = size / 2, counted_from = first + size / 4;
-    double kib = 0, start = 0;
-    report("resident_kib_at_start", resident_kib());
-    for (int peer = first; rank == 0 && peer < size; peer++) {
-        if (peer == counted_from)
-            kib = resident_kib(), start = MPI_Wtime();
-        send_bytes(8, peer);
-        receive_bytes(8, peer);
+    int first = size / 2, count = size - first - 1;
+    double *times = calloc(count, sizeof *times);
+    for (int i = 0; i < 100; i++)
+        exchange_with(first, 60000);
+    double kib = resident_kib();
+    for (int i = 0; i < count; i++) {
+        double start = MPI_Wtime();
+        exchange_with(first + 1 + i, 8);
+        times[i] = (MPI_Wtime() - start) * 1e6;
+        exchange_with(first + 1 + i, 60000);
     }
-    if (rank >= first) {
-        receive_bytes(8, 0);
-        send_bytes(8, 0);
-    }
-    report("first_contact_us", (MPI_Wtime() - start) * 1e6 / (size - counted_from));
-    report("resident_kib_per_peer", (resident_kib() - kib) / (size - counted_from));
+    report("first_contact_us", median(times, count));
+    report("KiB_per_peer", (resident_kib() - kib) / count);
+    free(times);
 }
 
 int main(int argc, char **argv)
@@ -141,8 +162,13 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    if (argc > 1 && strcmp(argv[1], "peers") == 0) {
+    const char *mode = argc > 1 ? argv[1] : "";
+    is_brief = strcmp(mode, "brief") == 0;
+    if (strcmp(mode, "peers") == 0) {
         first_contacts();
+    } else if (strcmp(mode, "idle") == 0) {
+        MPI_Barrier(MPI_COMM_WORLD);
+        report("idle_MiB", resident_kib() / 1024);
     } else {
         memset(outgoing, 1, sizeof outgoing);
         measure("latency_8B", round_trip, 8, 1000, 2);

@@ -3,9 +3,9 @@
 import threading
 from array import array
 
-from mpi4py import MPI
-from mpi4py.futures import MPICommExecutor
-from mpi4py.util import pkl5, sync
+from mpi4py import MPI  # type: ignore[import]
+from mpi4py.futures import MPICommExecutor  # type: ignore[import]
+from mpi4py.util import pkl5, sync  # type: ignore[import]
 
 world = MPI.COMM_WORLD
 rank, size = world.rank, world.size

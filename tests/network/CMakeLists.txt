@@ -15,6 +15,9 @@ target_link_libraries(test-network-scenes PRIVATE mpi)
 add_test_program(network/bad_packets test-network-bad-packets bad_packets.c)
 target_link_libraries(test-network-bad-packets PRIVATE core)
 
+add_test_program(network/lookups test-network-lookups ${PROJECT_SOURCE_DIR}/bench/network_lookups.c)
+target_link_libraries(test-network-lookups PRIVATE core)
+
 # The MPI tests that lean most on the link. `mpi-tests` with no names runs them all.
 set(crossing coll/movement coll/reduction comm/construct io/shared_pointer p2p/floods p2p/matching
     p2p/modes p2p/requests p2p/threads rma/copies rma/flood type/data)
