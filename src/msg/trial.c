@@ -213,9 +213,10 @@ int64_t trial_attend(struct msg *msg, const struct stance *stance)
         (msg->inquiry->reported & RECORD_ENDED))
         return INT64_MAX;
 
-    /* The last judge goes again before anybody else would, and the others come one by one. */
-    int count = msg->platform->process_count;
-    int64_t turn_ns = STAGGER_NS * msg->platform->process / count;
+    /* The last judge goes again before anybody else would. The others come one by one, slowly
+     * enough for a judge's questions to overtake them, or each would contact every rank. */
+    int count = msg->platform->process_count, self = msg->platform->process;
+    int64_t turn_ns = MAX(STAGGER_NS / count, 4 * PER_RANK_NS) * self;
     int64_t every_ns =
         EVERY_NS + PER_RANK_NS * count + (trial->was_judge ? 0 : STAGGER_NS / 2 + turn_ns);
     int64_t until_ns = MAX(FIRST_AFTER_NS + turn_ns - stance->waited_ns,
@@ -225,7 +226,7 @@ int64_t trial_attend(struct msg *msg, const struct stance *stance)
     trial->last_ns = stance->now_ns;
     trial->was_judge = true;
     begin_stage(msg, TRIAL_STANCES, QUESTION_STANCE, stance->now_ns);
-    for (int process = 0; process < count; process++)
-        round_ask(msg, &trial->round, process, 0, NULL, 0);
+    for (int after = 0; after < count; after++)
+        round_ask(msg, &trial->round, (self + after) % count, 0, NULL, 0);
     return 0;
 }
