@@ -9,6 +9,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static bool is_runnable(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
 char *executable_search(const char *name, const char *search, const char *base)
 {
     for (const char *folder = search; folder;) {
@@ -16,8 +22,7 @@ char *executable_search(const char *name, const char *search, const char *base)
         bool from_base = base && *folder != '/';
         char *path = string_format("%s%s%.*s%s%s", from_base ? base : "", from_base ? "/" : "",
                                    length, folder, length > 0 ? "/" : "./", name);
-        struct stat status;
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+        if (is_runnable(path))
             return path;
         free(path);
         folder = folder[length] ? folder + length + 1 : NULL;
@@ -28,7 +33,7 @@ char *executable_search(const char *name, const char *search, const char *base)
 static char *locate(const char *name, const char *search, const char *base)
 {
     if (*name == '/')
-        return executable_search(name + 1, "/", NULL) ? string_duplicate(name) : NULL;
+        return is_runnable(name) ? string_duplicate(name) : NULL;
     char *path = strchr(name, '/') ? NULL : executable_search(name, search, base);
     if (!path)
         path = executable_search(name, ".", base);
