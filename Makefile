@@ -26,7 +26,7 @@ export CCACHE_BASEDIR = $(CURDIR)
 configure = cmake -S . -B $(BUILD) -G Ninja --log-level=WARNING \
 	-DCMAKE_C_COMPILER_LAUNCHER=$(CCACHE) $(CMAKE_FLAGS)
 ninja = ninja -C $(BUILD) -j $(JOBS)
-ctest = ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+ctest = ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error
 
 .PHONY: all demo test dev check lint install package setup bench clean
 .PHONY: trust simulate asan tsan fuzz models aarch64 faults soak programs

@@ -15,9 +15,18 @@ function(add_test_program name target)
     add_dependencies(test-programs ${target})
 endfunction()
 
+# Time limits are that many times longer under a sanitizer or an emulator.
+if(WEIR_SANITIZE OR CMAKE_CROSSCOMPILING)
+    set(patience 5)
+else()
+    set(patience 1)
+endif()
+
 function(add_timed_test name)
     add_test(NAME ${name} COMMAND ${ARGN})
-    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)
+    math(EXPR seconds "300 * ${patience}")
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${seconds}
+                                            ENVIRONMENT WEIR_TEST_PATIENCE=${patience})
 endfunction()
 
 function(sanitize_target target sanitizers)
@@ -74,6 +83,7 @@ foreach(script IN LISTS script_tests)
     else()
         add_timed_test(${name} bash ${here}/${script} ${PROJECT_BINARY_DIR})
     endif()
+    set_tests_properties(${name} PROPERTIES COST 1) # the long ones start first
 endforeach()
 
 # A folder whose tests need more than this has its own list.

@@ -27,7 +27,7 @@ run() {
     local command=(env "${variables[@]}" "${@:2}")
     command+=("${emulator[@]}" "$mpiexec" -n "$1" "${emulator[@]}" "$program")
     echo "${command[*]}"
-    timeout --kill-after=5 "${seconds:-60}" "${command[@]}" </dev/null || exit
+    timeout --kill-after=5 $((${seconds:-60} * ${WEIR_TEST_PATIENCE:-1})) "${command[@]}" </dev/null || exit
 }
 
 for ranks in "${rank_counts[@]}"; do
