@@ -13,6 +13,9 @@
 #define DESCRIBE_AFTER_NS (100 * MILLISECOND_NS)
 #define BLAME_AFTER_NS (10 * MICROSECOND_NS)
 
+/* Visiting all of 262,144 contexts can take longer than EVERY_NS, which leaves no time to work. */
+enum { CONTEXTS_PER_SHEET = 4096 };
+
 /* Queues. */
 
 static uint64_t weight_of(const struct sheet_peer *line)
@@ -68,7 +71,7 @@ static void add_requests(struct sheet *sheet, enum sheet_queue queue, const stru
     }
 }
 
-static void write_queues(const struct msg *msg, struct sheet *sheet)
+static void write_queues(struct msg *msg, struct sheet *sheet)
 {
     sheet->peer_count = 0;
     memset(sheet->entry_counts, 0, sizeof sheet->entry_counts);
@@ -77,8 +80,17 @@ static void write_queues(const struct msg *msg, struct sheet *sheet)
         offer_peer(sheet, peer);
         add_requests(sheet, QUEUE_BACKLOGGED, &peer->out.backlog);
     }
-    LIST_FOR_EACH (each, &msg->context_list) {
-        const struct context *context = CONTAINER_OF(each, struct context, link);
+    int visits = 0;
+    LIST_FOR_EACH_SAFE (each, &msg->context_list) {
+        if (visits++ == CONTEXTS_PER_SHEET)
+            break;
+        struct context *context = CONTAINER_OF(each, struct context, link);
+        if (msg->contexts.count > CONTEXTS_PER_SHEET && list_is_empty(&context->posted) &&
+            list_is_empty(&context->unexpected)) {
+            /* Idle ones go to the back, so that the others get their turn and then stay shown. */
+            list_remove(each);
+            list_append(&msg->context_list, each);
+        }
         add_requests(sheet, QUEUE_POSTED, &context->posted);
         LIST_FOR_EACH (at, &context->unexpected) {
             const struct arrival *is = &CONTAINER_OF(at, struct message, in_context)->is;

@@ -201,6 +201,16 @@ static void held(void)
     MPI_Barrier(WORLD);
 }
 
+/* Only the last of many communicators is in use. */
+static void communicators(void)
+{
+    MPI_Comm last = WORLD;
+    for (int i = 0; i < count; i++)
+        MPI_Comm_dup(MPI_COMM_SELF, &last);
+    MPI_Comm_set_name(last, "last");
+    MPI_Recv(&word, 1, MPI_INT, 0, 5, last, IGNORE);
+}
+
 static void head_to_head(void)
 {
     send_numbered(size - 1 - rank);
@@ -269,12 +279,12 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        SCENE(ring),     SCENE(synchronous),    SCENE(wrong_tag),  SCENE(wrong_communicator),
-        SCENE(requests), SCENE(finalized_peer), SCENE(some_ranks), SCENE(polling),
-        SCENE(threads),  SCENE(chatter),        SCENE(late),       SCENE(flood),
-        SCENE(held),     SCENE(head_to_head),   SCENE(one_large),  SCENE(unreceived),
-        SCENE(halo),     SCENE(aborted),        SCENE(crashed),    SCENE(wrong_source),
-        SCENE(chain),
+        SCENE(ring),         SCENE(synchronous),    SCENE(wrong_tag),  SCENE(wrong_communicator),
+        SCENE(requests),     SCENE(finalized_peer), SCENE(some_ranks), SCENE(polling),
+        SCENE(threads),      SCENE(chatter),        SCENE(late),       SCENE(flood),
+        SCENE(held),         SCENE(head_to_head),   SCENE(one_large),  SCENE(unreceived),
+        SCENE(halo),         SCENE(aborted),        SCENE(crashed),    SCENE(communicators),
+        SCENE(wrong_source), SCENE(chain),
     };
     int level = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
     MPI_Init_thread(&argc, &argv, level, &level);

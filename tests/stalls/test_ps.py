@@ -37,6 +37,11 @@ class Ps(Case):
         )
         self.assertLess(sender["peers"][0]["credit_bytes"], 2048)
 
+    def test_the_one_busy_communicator_of_thousands_is_shown(self):
+        job = self.start(1, "communicators 5000", "--on-deadlock", "ignore")
+        seen = self.ps_when(job, lambda ranks: ranks[0].get("oldest", {}).get("posted"))
+        self.assertEqual(seen["ranks"][0]["oldest"]["posted"][0]["communicator"], "last")
+
     def test_a_flood_in_every_form(self):
         job = self.start(4, "held 20000", *NO_RELIEF)
         self.assert_shows_the_flood(self.ps_when(job, is_held))
