@@ -11,6 +11,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import plots
@@ -110,8 +111,9 @@ def instructions(bench: Bench) -> None:
         print()
 
 
-def imb_rows(output: str) -> Figures:
+def imb_rows(suite: str, mpi: Contender) -> Figures:
     """The time for each benchmark, mode and size; where ranks differ, the greatest."""
+    output = mpi.run(2, PEERS / "impi_rt/bin" / suite, "-time", 0.05)
     rows, name, mode, column = {}, "", "", 0
     for words in map(str.split, output.splitlines()):
         if words[:2] == ["#", "Benchmarking"]:
@@ -137,8 +139,7 @@ def imb(bench: Bench) -> None:
         if peer.name != "Open MPI"
     ]
     for suite in "IMB-MPI1", "IMB-RMA":
-        command = [PEERS / "impi_rt/bin" / suite, "-time", 0.05]
-        results = bench.medians(everyone, lambda mpi: imb_rows(mpi.run(2, *command)))
+        results = bench.medians(everyone, partial(imb_rows, suite))
         print_table(results, f"{suite}, microseconds")
         ours, *theirs = results.values()
         ratios = [ours[row] / min(peer[row] for peer in theirs) for row in ours]

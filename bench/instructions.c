@@ -9,28 +9,32 @@
 
 enum { BATCH = 32, WARM_BATCHES = 100, TAG_QUEUED = 1, TAG_PID };
 
-__attribute__((noipa)) static void counted_send(int bytes, int to)
+static void counted_send(int bytes, int to)
 {
     send_bytes(bytes, to);
 }
 
-__attribute__((noipa)) static void counted_receive(int bytes, int from)
+static void counted_receive(int bytes, int from)
 {
     receive_bytes(bytes, from);
 }
+
+/* Called through these, they are never inlined. */
+static void (*volatile const call_send)(int, int) = counted_send;
+static void (*volatile const call_receive)(int, int) = counted_receive;
 
 static void exchange(long batches, int first_pid, const sigset_t *signals)
 {
     for (long batch = -WARM_BATCHES; batch < batches; batch++) {
         int is_counted = rank == 0 && batch >= 0, number;
         for (int i = 0; i < BATCH; i++)
-            (is_counted ? counted_send : send_bytes)(8, 1 - rank);
+            is_counted ? call_send(8, 1) : send_bytes(8, 1 - rank);
         if (batch >= 0 && rank == 0)
             sigwait(signals, &number);
         else if (batch >= 0)
             kill(first_pid, SIGUSR1);
         for (int i = 0; i < BATCH; i++)
-            (is_counted ? counted_receive : receive_bytes)(8, 1 - rank);
+            is_counted ? call_receive(8, 1) : receive_bytes(8, 1 - rank);
         /* Signals do not queue, so rank 1 must not get a batch ahead. */
         (rank == 0 ? send_bytes : receive_bytes)(0, 1 - rank);
     }
