@@ -107,7 +107,7 @@ def compare(folder: Path, options: argparse.Namespace) -> int:
         print_row(row, [figures[row] for figures in medians])
 
     print()
-    print_row("over the best peer", [*(mpi.name for mpi in ours), "goal, at most"])
+    print_row("over the best peer", [*(mpi.name for mpi in ours), "goal"])
     missed = []
     for row, goal in (GOALS | {"worst_step": STEP_GOAL}).items():
         best = min(figures[row] for figures in medians[len(ours) :]) if row in GOALS else 1
@@ -126,13 +126,17 @@ def measure_scale(folder: Path, build: Path) -> None:
     columns = []
     for mpi in ours:
         program = mpi.build(folder)
-        columns.append(mpi.run(2, program, "idle") | mpi.run(SCALE_RANKS, program, "peers"))
+        # A rank that looked for a deadlock would make its contacts before they are counted.
+        contacts = mpi.run(SCALE_RANKS, "WEIR_ON_DEADLOCK=ignore", program, "peers")
+        columns.append(mpi.run(2, program, "idle") | contacts)
     print_row("under Hydra", [mpi.name for mpi in ours])
     for row in columns[0]:
         print_row(row, [figures[row] for figures in columns])
 
     # On one host there is no libfabric, so this is the cost of the launcher's library alone.
-    subprocess.run(["ninja", "--quiet", "-C", build, "tests/network/lookups"], check=True)
+    subprocess.run(
+        ["ninja", "--quiet", "-C", build, "tests/network/lookups"], stdout=sys.stderr, check=True
+    )
     launchers = ["hydra", "pmi2", "pmix", "prterun"]
     columns = [
         figures_of("--slurm", "launch", name, 1, program, "idle")
