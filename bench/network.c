@@ -45,8 +45,9 @@ static void first_contacts(void)
 {
     int first = size / 2, count = size - first - 1;
     double *times = calloc(count, sizeof *times);
-    for (int i = 0; i < 100; i++)
-        exchange_with(first, 60000);
+    /* Buffers are used in turn, so a steady rhythm would leave every other one untouched. */
+    for (int i = 0; i < 500; i++)
+        exchange_with(first, i % 5 == 0 ? 8 : 60000);
     double kib = resident_kib();
     for (int i = 0; i < count; i++) {
         double began = MPI_Wtime();
