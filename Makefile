@@ -72,7 +72,8 @@ setup:
 	@scripts/install-packages packages/*.txt
 
 bench: all
-	python3 bench/compare.py $(BUILD) $(ARGS)
+	@scripts/install-packages packages/extra/bench.txt
+	bench/compare.py $(BUILD) $(ARGS)
 
 trust: simulate asan tsan fuzz models aarch64 faults soak
 
