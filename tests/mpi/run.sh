@@ -4,7 +4,7 @@
 #     ranks: 1 2 5    once with each count, and with the last again under a tiny budget
 #     env: A=B C=D    variables for every run
 #     variant: A=B    one more run with the last count and these variables; may be repeated
-#     timeout: 120    seconds for each run, in place of 60
+#     timeout: 120    seconds for each run, in place of 60; WEIR_TEST_PATIENCE multiplies either
 set -u
 mpiexec=$1
 source=$2
@@ -23,11 +23,13 @@ if ((${#rank_counts[@]} == 0)); then
     exit 1
 fi
 
+limit=$((${seconds:-60} * ${WEIR_TEST_PATIENCE:-1}))
+
 run() {
     local command=(env "${variables[@]}" "${@:2}")
     command+=("${emulator[@]}" "$mpiexec" -n "$1" "${emulator[@]}" "$program")
     echo "${command[*]}"
-    timeout --kill-after=5 $((${seconds:-60} * ${WEIR_TEST_PATIENCE:-1})) "${command[@]}" </dev/null || exit
+    timeout --kill-after=5 "$limit" "${command[@]}" </dev/null || exit
 }
 
 for ranks in "${rank_counts[@]}"; do
