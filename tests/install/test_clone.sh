@@ -4,8 +4,8 @@ source "$(dirname "$0")/../abi/common.sh"
 [[ -e $root/.git ]] || skip "this is not a git checkout"
 
 git clone --quiet --depth 1 "file://$root" clone
-env -u MAKEFLAGS CFLAGS=-O0 make -C clone install PREFIX="$PWD/weir" QUICK=ON >make.log 2>&1 ||
-    { cat make.log && exit 1; }
+env -u MAKEFLAGS CFLAGS=-O0 make -C clone install PREFIX="$PWD/weir" BUILD=build QUICK=ON \
+    >make.log 2>&1 || { cat make.log && exit 1; }
 rm -rf clone
 
 weir/bin/mpicc -o flood weir/share/doc/weir/examples/flood.c
