@@ -74,6 +74,9 @@ foreach(source IN LISTS mpi_tests)
     endif()
 endforeach()
 
+# This measures its own memory, and AddressSanitizer would hold back 256 MiB of what it frees.
+set_property(TEST mpi/rma/flood APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=quarantine_size_mb=1)
+
 file(GLOB script_tests CONFIGURE_DEPENDS RELATIVE ${here} */test_*.sh */test_*.py)
 foreach(script IN LISTS script_tests)
     name_after(${script})
