@@ -2,7 +2,7 @@
 # make demo     set up, build, and run a flood
 # make test     set up, build, lint and test
 # make dev      a quick build for editing, in the same place
-# make check    the quick build, and the tests whose names match T, such as T=p2p/order
+# make check    the quick build, and the tests whose names match T, such as T=p2p/modes
 # make lint     formatting and static checks, of FILES if given
 # make install  copy the optimised build to PREFIX
 # make package  a .deb and a tarball, in build/
@@ -118,9 +118,10 @@ aarch64:
 	@$(MAKE) --no-print-directory programs BUILD=$(BUILD) T='bin/mpi|$(T)'
 	@$(ctest) -R '$(T)'
 
+faults: SEEDS = 20
 faults: dev
 	@$(MAKE) --no-print-directory programs T=faults/
-	WEIR_TEST_SEEDS=20 python3 tests/faults/test_faults.py $(BUILD)
+	WEIR_TEST_SEEDS=$(SEEDS) python3 tests/faults/test_faults.py $(BUILD)
 
 soak: SOAK_SECONDS = 1200
 soak: dev
