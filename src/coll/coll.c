@@ -73,14 +73,6 @@ enum error coll_allgather(struct team *team, const void *mine, void *all, size_t
     return exchange(team, COLLECTIVE_ALLGATHER, &outgoing, &incoming, request);
 }
 
-enum error coll_allgatherv(struct team *team, const void *mine, size_t bytes, void *all,
-                           const struct span *spans, struct request **request)
-{
-    struct blocks outgoing = {.first = buffer_of_bytes(mine, bytes)};
-    struct span_blocks incoming = blocks_of_spans(all, spans);
-    return exchange(team, COLLECTIVE_ALLGATHERV, &outgoing, &incoming.blocks, request);
-}
-
 enum error coll_alltoall(struct team *team, const void *outgoing, void *incoming, size_t bytes,
                          struct request **request)
 {

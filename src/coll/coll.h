@@ -72,8 +72,6 @@ enum error coll_allreduce(struct team *team, int64_t *values, size_t count,
 /* `bytes` is what one rank gives. Within one group, `mine` may be this rank's place in `all`. */
 enum error coll_allgather(struct team *team, const void *mine, void *all, size_t bytes,
                           struct request **request);
-enum error coll_allgatherv(struct team *team, const void *mine, size_t bytes, void *all,
-                           const struct span *spans, struct request **request);
 
 /* `bytes` is what one rank gives to one other. */
 enum error coll_alltoall(struct team *team, const void *outgoing, void *incoming, size_t bytes,
