@@ -127,14 +127,4 @@ struct run {
 size_t datatype_runs(const struct datatype *type, size_t offset, size_t bytes, struct run *runs,
                      size_t capacity);
 
-/* Sending a type to another process. */
-
-/* A compact form of the layout, extent and element type. free() it. */
-void *datatype_encode(const struct datatype *type, size_t *bytes);
-
-/* A committed type with one reference, no handle and no recipe, whose measures are worked out
- * afresh, so that datatype_count_fits() and datatype_span() bound what it can touch. NULL if
- * `encoded`, which need not be aligned, is malformed. */
-struct datatype *datatype_decode(const void *encoded, size_t bytes);
-
 #endif

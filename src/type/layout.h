@@ -32,8 +32,6 @@ struct layout_node {
 
     struct layout_entry *entries; /* of a list, with one more whose start ends the stream */
     struct layout_node **nodes;   /* beside the entries; NULL if all are runs */
-
-    size_t mark; /* zero, but while datatype_encode() runs */
 };
 
 struct layout layout_hold(struct layout layout);

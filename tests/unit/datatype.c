@@ -416,40 +416,6 @@ static void signatures_count_and_list_elements(void **state)
     for_each_sample(check_signature);
 }
 
-/* Whatever a damaged encoding decodes to, its stated bounds must hold. */
-static void check_damaged(char *encoded, size_t bytes)
-{
-    encoded[between(0, (int)bytes - 1)] = (char)between(-128, 127);
-    struct datatype *type =
-        datatype_decode(encoded, between(0, 3) ? bytes : (size_t)between(0, (int)bytes));
-    struct run runs[50];
-    size_t count = type ? datatype_runs(type, 0, MIN(type->size, MIB), runs, COUNT_OF(runs)) : 0;
-    for (size_t i = 0; i < count; i++) {
-        EXPECT(runs[i].offset >= type->true_lb);
-        EXPECT(runs[i].offset + (ptrdiff_t)runs[i].bytes <= type->true_lb + type->true_extent);
-    }
-    datatype_release(type);
-}
-
-static void check_encoding(const struct sample *sample)
-{
-    size_t bytes;
-    char *encoded = datatype_encode(sample->model.type, &bytes);
-    struct datatype *type = datatype_decode(encoded, bytes);
-    EXPECT(type && type->element == sample->model.type->element);
-    check_measures(sample, type);
-    check_runs(sample, type);
-    datatype_release(type);
-    check_damaged(encoded, bytes);
-    free(encoded);
-}
-
-static void encoded_layouts_come_back_whole_or_within_bounds(void **state)
-{
-    (void)state;
-    for_each_sample(check_encoding);
-}
-
 static void a_lone_marker_sets_only_its_own_bound(void **state)
 {
     (void)state;
@@ -472,7 +438,6 @@ int main(int argc, char **argv)
         cmocka_unit_test(bounds_and_runs_match_the_type_map),
         cmocka_unit_test(streams_may_be_cut_anywhere),
         cmocka_unit_test(signatures_count_and_list_elements),
-        cmocka_unit_test(encoded_layouts_come_back_whole_or_within_bounds),
         cmocka_unit_test(a_lone_marker_sets_only_its_own_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
