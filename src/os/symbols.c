@@ -77,14 +77,14 @@ int symbols_locate_stack(struct place *places, int limit)
 
 /* libdw. */
 
+/* clang-format off */
 #define LIBDW_FUNCTIONS(X)                                                                         \
-    X(dwfl_begin)                                                                                  \
-    X(dwfl_end)                                                                                    \
-    X(dwfl_report_elf) X(dwfl_report_end) X(dwfl_build_id_find_elf)                                \
-        X(dwfl_build_id_find_debuginfo) X(dwfl_module_nextcu) X(dwfl_module_addrinfo)              \
-            X(dwarf_haspc) X(dwarf_getsrc_die) X(dwarf_lineno) X(dwarf_linesrc) X(dwarf_getscopes) \
-                X(dwarf_diename) X(dwarf_tag) X(dwarf_attr) X(dwarf_formaddr) X(dwarf_formref_die) \
-                    X(dwarf_child) X(dwarf_siblingof) X(dwarf_diecu)
+    X(dwfl_begin) X(dwfl_end) X(dwfl_report_elf) X(dwfl_report_end) X(dwfl_build_id_find_elf)      \
+    X(dwfl_build_id_find_debuginfo) X(dwfl_module_nextcu) X(dwfl_module_addrinfo) X(dwarf_haspc)   \
+    X(dwarf_getsrc_die) X(dwarf_lineno) X(dwarf_linesrc) X(dwarf_getscopes) X(dwarf_diename)       \
+    X(dwarf_tag) X(dwarf_attr) X(dwarf_formaddr) X(dwarf_formref_die) X(dwarf_child)               \
+    X(dwarf_siblingof) X(dwarf_diecu)
+/* clang-format on */
 #define DECLARE(name) __typeof__(name) *(name);
 #define LOAD(name) *(void **)&dw.name = dlsym(library, #name);
 
