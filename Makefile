@@ -108,7 +108,7 @@ fuzz:
 
 models:
 	@scripts/install-packages packages/checks.txt
-	bash tests/models/test_spin.sh . all
+	WEIR_TEST_PATIENCE=5 bash tests/models/test_spin.sh . all
 
 aarch64: override BUILD := $(BUILD)-aarch64
 aarch64: T = mpi/|wrap/

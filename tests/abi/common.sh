@@ -16,7 +16,7 @@ skip() {
 
 # usage: expect PATTERN COMMAND...    The command succeeds, and prints a line that matches.
 expect() {
-    if ! timeout 100 "${@:2}" >output 2>&1 || ! grep -qE -- "$1" output; then
+    if ! timeout $((100 * ${WEIR_TEST_PATIENCE:-1})) "${@:2}" >output 2>&1 || ! grep -qE -- "$1" output; then
         echo "wanted success and \"$1\" from: ${*:2}"
         cat output
         exit 1

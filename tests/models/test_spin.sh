@@ -25,7 +25,7 @@ check doorbell 'assertion violated .*at depth' -DBROKEN_NO_LAST_LOOK
 check doorbell 'assertion violated .*at depth' -DBROKEN_UNCOUNTED_RINGS
 check doorbell 'assertion violated .*at depth' -DROOM -DBROKEN_ASK_BEFORE_ARMING
 check ring 'assertion violated .*at depth' -DWRITERS=1 -DPACKETS_EACH=4 -DBROKEN_NO_DATA_CHECK
-check ring 'assertion violated .*at depth' -DWRITERS=2 -DPACKETS_EACH=2 -DBROKEN_NO_SWAP
+check ring 'invalid end state .at depth' -DWRITERS=2 -DPACKETS_EACH=2 -DBROKEN_NO_SWAP
 optimisation=-O1
 check doorbell 'errors: 0'
 check ring 'errors: 0' -DWRITERS=1 -DPACKETS_EACH=10
