@@ -122,7 +122,7 @@ static ALWAYS_INLINE struct context *context_in(const struct packet *packet, str
 /* All credit is backed by memory, so a spill that turns out to be full loses nothing. */
 static bool goes_to_spill(const struct arrival *arrival, size_t payload_bytes)
 {
-    if (UNLIKELY(arrival->peer->msg->discarding))
+    if (UNLIKELY(arrival->peer->msg->discarding) && !(arrival->flags & FLAG_SYNCHRONOUS))
         return false;
     if (UNLIKELY(arrival->flags & FLAG_UNPAID))
         return !credit_memory_has_room(arrival->peer, MESSAGE_COST_BYTES + payload_bytes);
