@@ -39,7 +39,7 @@ void round_begin(struct msg *msg, struct round *round, enum question question)
 {
     size_t count = (size_t)msg->platform->process_count;
     round_end(msg, round);
-    *round = (struct round){question, 0, memory_zeroed(count, sizeof(bool)),
+    *round = (struct round){question, .asked = memory_zeroed(count, sizeof(bool)),
                             memory_zeroed(count, sizeof(void *))};
 }
 
@@ -58,6 +58,7 @@ void round_ask(struct msg *msg, struct round *round, int process, uint8_t flags,
     if (round->asked[process])
         return;
     round->asked[process] = true;
+    round->asked_count++;
     round->awaited_count++;
     struct peer *peer = peer_of(msg, process);
     if (peer->asked_by_us & 1U << round->question)
@@ -65,6 +66,17 @@ void round_ask(struct msg *msg, struct round *round, int process, uint8_t flags,
     peer->asked_by_us |= 1U << round->question;
     control_send(peer, &(struct control){PACKET_QUESTION, flags, round->question,
                                          .payload = payload, bytes});
+}
+
+void round_follow(struct msg *msg, struct round *round, int process, uint32_t skipped)
+{
+    const struct wait_record *record = round->answers[process];
+    for (const struct need *need = record->needs; need < record->needs + record->need_count;
+         need++) {
+        int last = need->flags & skipped ? -1 : need_last(need, msg->platform->process_count);
+        for (int next = need->first; next <= last; next += need->stride)
+            round_ask(msg, round, next, 0, NULL, 0);
+    }
 }
 
 bool inquiry_on_answer(struct peer *peer, struct parcel parcel)
@@ -90,6 +102,8 @@ bool inquiry_on_answer(struct peer *peer, struct parcel parcel)
         wait_story_clean(round->answers[peer->process]);
     if (question == QUESTION_SURVEY)
         survey_on_answer(msg, peer->process);
+    else
+        trial_on_answer(msg, peer->process);
     return true;
 }
 

@@ -21,7 +21,7 @@ enum question {
 /* One question, put to some processes, and their answers. */
 struct round {
     enum question question;
-    int awaited_count;
+    int asked_count, awaited_count;
     bool *asked;    /* by process; NULL outside a round */
     void **answers; /* by process */
 };
@@ -35,7 +35,14 @@ struct survey {
 
 /* trial.c: are some ranks deadlocked? */
 struct trial {
-    enum { TRIAL_NONE, TRIAL_STANCES, TRIAL_FIRST_PROOF, TRIAL_SECOND_PROOF, TRIAL_STORIES } stage;
+    enum {
+        TRIAL_NONE,
+        TRIAL_SCOUTING,
+        TRIAL_STANCES,
+        TRIAL_FIRST_PROOF,
+        TRIAL_SECOND_PROOF,
+        TRIAL_STORIES
+    } stage;
     struct round round, earlier;
     struct analysis analysis;
     enum verdict verdict;
@@ -65,6 +72,8 @@ bool inquiry_on_answer(struct peer *peer, struct parcel parcel);
 void round_begin(struct msg *msg, struct round *round, enum question question);
 void round_ask(struct msg *msg, struct round *round, int process, uint8_t flags,
                const void *payload, size_t bytes);
+/* Asks those that an answer says its rank needs, leaving out needs with the `skipped` flags. */
+void round_follow(struct msg *msg, struct round *round, int process, uint32_t skipped);
 void round_end(struct msg *msg, struct round *round);
 
 static inline struct wait_record *const *round_records(const struct round *round)
@@ -86,6 +95,7 @@ int64_t trial_attend(struct msg *msg, const struct stance *stance);
 
 /* Takes a trial as far as its answers allow, whether or not the judge is still waiting itself. */
 void trial_advance(struct msg *msg, int64_t now_ns);
+void trial_on_answer(struct msg *msg, int process);
 void trial_on_question(struct msg *msg, int judge);
 void trial_end(struct msg *msg);
 

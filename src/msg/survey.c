@@ -22,13 +22,7 @@ void survey_on_answer(struct msg *msg, int process)
     const struct wait_record *record = survey->round.answers[process];
     survey->digest +=
         hash_mix(hash_mix((uint64_t)process) + record->signature + record->busy_calls);
-    for (uint32_t i = 0; i < record->need_count; i++) {
-        const struct need *need = &record->needs[i];
-        int last =
-            need->flags & NEED_BACKGROUND ? -1 : need_last(need, msg->platform->process_count);
-        for (int next = need->first; next <= last; next += need->stride)
-            round_ask(msg, &survey->round, next, 0, NULL, 0);
-    }
+    round_follow(msg, &survey->round, process, NEED_BACKGROUND);
 }
 
 static void pause_survey(struct survey *survey, const struct stance *stance)

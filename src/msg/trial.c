@@ -5,7 +5,11 @@
  * twice more. If nobody's signature moved between those two answers, and the members had received
  * as many packets from each other as they had sent, then there was a moment at which all of them
  * were blocked with nothing in flight, and each has rechecked its wait since. Only ranks outside
- * the set could free them, and the analysis shows that those cannot. */
+ * the set could free them, and the analysis shows that those cannot.
+ *
+ * Between hosts, asking a rank costs a connection. So there the judge first scouts: it asks only
+ * those that it waits for, and those that they do, and stops if running ranks could free them all.
+ */
 #include "msg/inquiry.h"
 #include "os/clock.h"
 #include "stall/report.h"
@@ -15,6 +19,9 @@ enum { BITMAP_LIMIT_BYTES = 4096 };
 
 /* While answers keep coming, as on an overloaded host, a stage may take this many times as long. */
 enum { STAGE_STRETCH = 4 };
+
+/* A chain of waits takes a round trip for each link, so a longer one is not worth following. */
+enum { SCOUTED_LIMIT = 512 };
 
 #define FIRST_AFTER_NS (400 * MILLISECOND_NS)
 #define EVERY_NS (600 * MILLISECOND_NS)
@@ -42,7 +49,7 @@ void trial_end(struct msg *msg)
 static int64_t patience_ns(struct msg *msg)
 {
     return PER_RANK_NS * msg->platform->process_count +
-           (trial_of(msg)->stage == TRIAL_STANCES ? STANCES_WITHIN_NS : PROOF_WITHIN_NS);
+           (trial_of(msg)->stage <= TRIAL_STANCES ? STANCES_WITHIN_NS : PROOF_WITHIN_NS);
 }
 
 static void begin_stage(struct msg *msg, int stage, enum question question, int64_t now_ns)
@@ -56,6 +63,14 @@ static void begin_stage(struct msg *msg, int stage, enum question question, int6
     trial->deadline_ns = now_ns + patience_ns(msg);
     trial->last_deadline_ns = now_ns + STAGE_STRETCH * patience_ns(msg);
     trial->awaited_count = 0;
+}
+
+static void ask_for_stances(struct msg *msg, int64_t now_ns)
+{
+    int count = msg->platform->process_count;
+    begin_stage(msg, TRIAL_STANCES, QUESTION_STANCE, now_ns);
+    for (int after = 0; after < count; after++)
+        round_ask(msg, &trial_of(msg)->round, (msg->platform->process + after) % count, 0, NULL, 0);
 }
 
 static void ask_for_proof(struct msg *msg, int stage, int64_t now_ns)
@@ -109,6 +124,29 @@ static bool analyse(struct msg *msg, enum verdict verdict)
     if (trial->verdict == VERDICT_PROVEN && count > 8 * BITMAP_LIMIT_BYTES)
         return false;
     return new_cause(trial) >= 0;
+}
+
+void trial_on_answer(struct msg *msg, int process)
+{
+    struct trial *trial = trial_of(msg);
+    if (trial->stage != TRIAL_SCOUTING)
+        return;
+    round_follow(msg, &trial->round, process, 0);
+    int64_t now_ns = msg_now_ns(msg);
+    trial->deadline_ns = trial->last_deadline_ns = now_ns + patience_ns(msg);
+    if (trial->round.asked_count > SCOUTED_LIMIT)
+        ask_for_stances(msg, now_ns);
+}
+
+static void judge_scouted(struct msg *msg, int64_t now_ns)
+{
+    struct trial *trial = trial_of(msg);
+    analysis_run(&trial->analysis, round_records(&trial->round), msg->platform->process_count,
+                 VERDICT_SUSPECTED, 0);
+    if (trial->analysis.waiting_count > 0)
+        ask_for_stances(msg, now_ns);
+    else
+        trial_end(msg);
 }
 
 static void judge_stances(struct msg *msg, int64_t now_ns)
@@ -177,7 +215,9 @@ void trial_advance(struct msg *msg, int64_t now_ns)
     bool all_answered = trial->round.awaited_count == 0;
     if (!all_answered && now_ns < trial->deadline_ns)
         return;
-    if (trial->stage == TRIAL_STANCES) {
+    if (trial->stage == TRIAL_SCOUTING) {
+        judge_scouted(msg, now_ns);
+    } else if (trial->stage == TRIAL_STANCES) {
         judge_stances(msg, now_ns);
     } else if (trial->stage == TRIAL_FIRST_PROOF && all_answered) {
         ask_for_proof(msg, TRIAL_SECOND_PROOF, now_ns);
@@ -199,7 +239,7 @@ void trial_on_question(struct msg *msg, int judge)
         return;
     trial->last_ns = msg_now_ns(msg);
     trial->was_judge = false;
-    if (trial->stage == TRIAL_STANCES)
+    if (trial->stage == TRIAL_SCOUTING || trial->stage == TRIAL_STANCES)
         trial_end(msg);
 }
 
@@ -225,8 +265,11 @@ int64_t trial_attend(struct msg *msg, const struct stance *stance)
         return until_ns;
     trial->last_ns = stance->now_ns;
     trial->was_judge = true;
-    begin_stage(msg, TRIAL_STANCES, QUESTION_STANCE, stance->now_ns);
-    for (int after = 0; after < count; after++)
-        round_ask(msg, &trial->round, (self + after) % count, 0, NULL, 0);
+    if (msg->remote) {
+        begin_stage(msg, TRIAL_SCOUTING, QUESTION_STANCE, stance->now_ns);
+        round_ask(msg, &trial->round, self, 0, NULL, 0);
+    } else {
+        ask_for_stances(msg, stance->now_ns);
+    }
     return 0;
 }

@@ -1,6 +1,7 @@
 /* What the scripts here run on the ranks of two hosts. The first argument names the scene. */
 #include "mpi/test.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -119,6 +120,32 @@ static void deadlock(void)
     MPI_Recv(NULL, 0, MPI_BYTE, across(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
+static long descriptor_count(void)
+{
+    glob_t found;
+    CHECK(glob("/proc/self/fd/*", 0, NULL, &found) == 0);
+    long count = (long)found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
+/* Rank 0 waits long enough to look for a deadlock. Each new connection would take a descriptor. */
+static void slow_peer(void)
+{
+    MPI_Sendrecv(NULL, 0, MPI_BYTE, across(), 0, NULL, 0, MPI_BYTE, across(), 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    usleep(200000);
+    long before = descriptor_count();
+    if (test_rank == 0) {
+        MPI_Recv(NULL, 0, MPI_BYTE, across(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        CHECK(descriptor_count() <= before);
+        return;
+    }
+    usleep(1000000);
+    MPI_Send(NULL, 0, MPI_BYTE, across() == 0 ? 0 : MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+    usleep(500000);
+}
+
 static void killed(void)
 {
     MPI_Barrier(MPI_COMM_WORLD);
@@ -160,6 +187,7 @@ int main(int argc, char **argv)
     RUN(relief);
     RUN(collectives);
     RUN(deadlock);
+    RUN(slow_peer);
     RUN(killed);
     RUN(chatter);
     RUN(signals);

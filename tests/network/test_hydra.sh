@@ -46,6 +46,9 @@ succeeds launch hydra 4 "$scenes" flood
 behaviour "a program that relies on buffering finishes"
 succeeds launch hydra 4 "$scenes" relief
 
+behaviour "a long wait makes no connection to bystanders"
+succeeds launch hydra 12 "$scenes" slow_peer
+
 behaviour "a deadlock across hosts is reported"
 fails launch hydra 4 "$scenes" deadlock
 says deadlock 'MPI_Recv' 'scenes\.c:[0-9]+'
