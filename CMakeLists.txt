@@ -20,6 +20,8 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-g -Wall -Wextra $<$<BOOL:${WEIR_WERROR}>:-Werror>)
 # Unlike gcc, clang objects to an initialiser that gives its first fields by place and omits the rest.
 add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-missing-field-initializers>)
+# MPI_BOTTOM is a null pointer to which addresses are added, which clang must be told to allow.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-delete-null-pointer-checks>)
 add_compile_definitions(_GNU_SOURCE WEIR_VERSION="${PROJECT_VERSION}")
 if(WEIR_QUICK)
     set(WEIR_ABIS mpich)
