@@ -13,4 +13,7 @@ target_include_directories(test-wrap-job PRIVATE ${PROJECT_BINARY_DIR}/include)
 foreach(place 0 1 2)
     add_timed_test(wrap/job/${place} ${mpiexec} --budget 1m -n 3 ${CMAKE_CROSSCOMPILING_EMULATOR}
                    ${CMAKE_CURRENT_BINARY_DIR}/job ${place})
+    set(folder ${CMAKE_CURRENT_BINARY_DIR}/folder-${place}) # each writes a file of the same name
+    file(MAKE_DIRECTORY ${folder})
+    set_tests_properties(wrap/job/${place} PROPERTIES WORKING_DIRECTORY ${folder})
 endforeach()
