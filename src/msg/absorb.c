@@ -101,6 +101,9 @@ enum absorbed absorb_for_relief(struct peer *peer)
     /* The backstop's grants must add up to a large message before it is taken. */
     if (!peer->in.relief_proven && candidate.is.bytes > (size_t)peer->in.relief_bytes)
         return ABSORBED_NOTHING;
+    /* A message on its way to the spill needs a record in memory. One may always be on its way. */
+    if (peer->in.absorbing_count > 0 && credit_any_room(peer) < MESSAGE_COST_BYTES)
+        return ABSORBED_NOTHING;
     struct blob_writer writer;
     bool in_memory = credit_memory_has_room(peer, candidate.cost_bytes);
     if (!in_memory && !blob_begin(&peer->msg->spill, &writer, candidate.is.bytes))
