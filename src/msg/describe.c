@@ -57,6 +57,16 @@ void describe_open_sends(const struct peer *peer, struct needs *needs)
             describe_send(CONTAINER_OF(at, struct request, queue), needs);
 }
 
+void describe_spilled_sends(const struct msg *msg, struct needs *needs)
+{
+    LIST_FOR_EACH (each, &msg->contacted) {
+        const struct peer *peer = CONTAINER_OF(each, struct peer, contacted);
+        LIST_FOR_EACH (at, &peer->out.backlog)
+            if (CONTAINER_OF(at, struct request, queue)->send.stage == SEND_RUN)
+                needs_buffering(needs, peer->process);
+    }
+}
+
 /* The nearest miss. */
 
 struct miss {

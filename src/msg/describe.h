@@ -6,6 +6,10 @@
 
 void describe_send(const struct request *send, struct needs *needs);
 void describe_open_sends(const struct peer *peer, struct needs *needs);
+
+/* Freed sends that wait in the spill make room there as their receivers buffer them. */
+void describe_spilled_sends(const struct msg *msg, struct needs *needs);
+
 void describe_receive(const struct request *receive, struct needs *needs);
 
 /* For a receive or probe with no match yet. Points at the queued message that comes nearest. */

@@ -1,6 +1,7 @@
 #include "msg/inquiry.h"
 
 #include "msg/control.h"
+#include "msg/describe.h"
 #include "msg/relief.h"
 #include "os/clock.h"
 
@@ -162,6 +163,8 @@ static bool answer(struct msg *msg, const struct stance *stance, const struct as
         control.bytes = sizeof needs.story;
     } else {
         needs.record.flags |= msg->inquiry->reported | (spill_full ? RECORD_SPILL_FULL : 0);
+        if (spill_full)
+            describe_spilled_sends(msg, &needs);
         if (asked->question == QUESTION_PROOF)
             count_packets(msg, asked, &needs.record);
         control.payload = &needs.record;
