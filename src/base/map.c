@@ -4,12 +4,13 @@
 
 enum { LEAST_CAPACITY = 8 };
 
-/* Neighbouring keys, such as tags in a row, share a cache line. */
+/* Neighbouring keys, such as tags in a row, share a cache line, and successive lines lie at a
+ * stride that processors learn to prefetch. The gaps keep collisions from piling up. */
 static size_t home_of(const struct map *map, uint64_t key)
 {
-    enum { RUN = CACHE_LINE_BYTES / sizeof(struct map_entry) };
-    uint64_t hash = hash_mix(key / RUN);
-    return (hash * RUN + (key + (hash >> 40)) % RUN) & (map->capacity - 1);
+    enum { RUN = CACHE_LINE_BYTES / sizeof(struct map_entry), LINES = 64, STRIDE = 5 };
+    uint64_t hash = hash_mix(key / RUN / LINES), line = hash + key / RUN % LINES * STRIDE;
+    return (line * RUN + (key + (hash >> 40)) % RUN) & (map->capacity - 1);
 }
 
 /* The key's entry, or the vacant one where it would go. */
