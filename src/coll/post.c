@@ -2,6 +2,7 @@
 
 #include "coll/combine.h"
 #include "coll/tree.h"
+#include "os/processor.h"
 
 /* The posts that a rank is waiting for. */
 struct watch {
@@ -62,9 +63,16 @@ static void watch_describe(void *state, struct needs *needs)
 
 static ALWAYS_INLINE void watch_until_over(struct watch *watch)
 {
-    for (int looks = watch->visit->board->is_crowded ? 1 : BRIEF_LOOKS; looks > 0; looks--)
+    /* Each turn on a shared processor starts with an empty TLB, so the first few touch nothing but
+     * the posts. */
+    bool is_crowded = watch->visit->board->is_crowded;
+    bool yields = is_crowded && msg_may_yield(process_msg);
+    for (int looks = yields ? BRIEF_TURNS : is_crowded ? 1 : BRIEF_LOOKS; looks > 0; looks--) {
         if (watch_look(watch))
             return;
+        if (yields)
+            processor_yield();
+    }
     msg_wait(process_msg, &(struct wait){watch_is_over, watch_describe, watch});
 }
 

@@ -30,6 +30,7 @@ enum {
     BOARD_SIZE_LIMIT = 4096,
 
     BRIEF_LOOKS = 512, /* before msg_wait() takes over: a few transfers between cores */
+    BRIEF_TURNS = 4,   /* the same, when ranks share processors */
 
     SHARE_LEAST_BYTES = 512, /* of a large reduction; smaller shares do not pay for the meetings */
 };

@@ -113,6 +113,9 @@ struct wait {
  * takes part in relief and deadlock detection. */
 void msg_wait(struct msg *msg, const struct wait *wait);
 
+/* Whether a wait had best begin with a few yields, of which no thread or recorder need know. */
+bool msg_may_yield(const struct msg *msg);
+
 /* The one way to test: makes progress unless the wait is over, and returns whether it is. */
 bool msg_poll(struct msg *msg, const struct wait *wait);
 

@@ -9,7 +9,6 @@
 #include "os/symbols.h"
 #include "watch/mirror.h"
 
-#include <sched.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -52,10 +51,10 @@ static void give_way(struct platform *self, bool yield)
     if (!yield && !lock_is_wanted()) {
         processor_relax();
     } else if (!self->threaded) {
-        sched_yield();
+        processor_yield();
     } else {
         int depth = lock_suspend();
-        sched_yield();
+        processor_yield();
         lock_resume(depth);
     }
 }

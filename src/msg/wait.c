@@ -105,12 +105,16 @@ static NOINLINE bool yield_quickly(struct msg *msg, const struct wait *wait)
     return false;
 }
 
+bool msg_may_yield(const struct msg *msg)
+{
+    return msg->platform->crowded && !msg->platform->threaded && !recorder_ledger;
+}
+
 NOINLINE void msg_wait(struct msg *msg, const struct wait *wait)
 {
     if (wait->is_over(wait->state))
         return;
-    bool yields = msg->platform->crowded && !msg->platform->threaded && !recorder_ledger;
-    if (yields ? yield_quickly(msg, wait) : spin_quickly(msg, wait))
+    if (msg_may_yield(msg) ? yield_quickly(msg, wait) : spin_quickly(msg, wait))
         msg->epoch++;
     else
         wait_slowly(msg, wait);

@@ -3,6 +3,7 @@
 #define OS_PROCESSOR_H
 
 #include "base/common.h"
+#include "os/system_call.h"
 
 enum { PROCESSOR_MASK_WORDS = 64 };
 
@@ -22,6 +23,12 @@ static inline void processor_relax(void)
 #elif defined(__aarch64__)
     __asm__ volatile("yield");
 #endif
+}
+
+/* Lets another process run. Unlike sched_yield(), it touches no further page. */
+static inline void processor_yield(void)
+{
+    system_call(SYS_sched_yield, 0, 0, 0, 0);
 }
 
 /* Starts to take ownership of a cache line that is about to be written. */
