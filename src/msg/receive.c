@@ -50,17 +50,20 @@ void receive_end(struct request *receive)
 
 /* Matching. */
 
-static ALWAYS_INLINE struct outcome accept(const struct arrival *arrival, size_t room_bytes,
-                                           bool has_payload)
+/* Field by field: the compiler would build a whole outcome on the stack, and stall on copying it.
+ */
+static ALWAYS_INLINE void accept(const struct arrival *arrival, size_t room_bytes, bool has_payload,
+                                 struct outcome *outcome)
 {
     arrival->peer->msg->deeds++;
     /* For an absent payload, the pull says as much. */
     if (UNLIKELY(arrival->flags & FLAG_SYNCHRONOUS) && has_payload)
         control_send(arrival->peer, &(struct control){PACKET_DONE, .id = arrival->id});
-    return (struct outcome){.source = arrival->source,
-                            .tag = arrival->tag,
-                            .bytes = MIN(arrival->bytes, room_bytes),
-                            .error = arrival->bytes > room_bytes ? ERR_TRUNCATE : OK};
+    outcome->source = arrival->source;
+    outcome->tag = arrival->tag;
+    outcome->bytes = MIN(arrival->bytes, room_bytes);
+    outcome->error = arrival->bytes > room_bytes ? ERR_TRUNCATE : OK;
+    outcome->cancelled = false;
 }
 
 /* Messages carry no signature, so this is the one mismatch that shows. Only a buffer with gaps
@@ -76,7 +79,7 @@ static NOINLINE void check_ending(struct request *receive)
 static ALWAYS_INLINE void match(struct request *receive, const struct arrival *arrival,
                                 bool has_payload)
 {
-    receive->outcome = accept(arrival, receive->data.bytes, has_payload);
+    accept(arrival, receive->data.bytes, has_payload, &receive->outcome);
     receive->receive.offered_bytes = arrival->bytes;
     receive->process = arrival->peer->process;
     if (UNLIKELY(receive->data.type))
@@ -321,7 +324,7 @@ static ALWAYS_INLINE bool receive_from_link(const struct envelope *from, int pro
     link_release(link, packet);
     peer->out.unanswered = 0;
     peer->in.packets++;
-    *outcome = accept(&arrival, arrival.bytes, true);
+    accept(&arrival, arrival.bytes, true, outcome);
     credit_charge(peer, arrival.flags, arrival.bytes);
     return true;
 }
