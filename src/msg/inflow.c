@@ -13,7 +13,7 @@ struct inflow {
     uint32_t id;
     size_t next_byte, end_byte;
     bool exposed, absorbing;
-    bool resume; /* the receive needs the bytes after `end_byte` too */
+    size_t left_bytes; /* at the start of the message, for a second pull */
     struct region region;
     struct blob_writer writer;
 };
@@ -92,13 +92,17 @@ void inflow_fetch(struct request *receive, const struct arrival *arrival, uint64
     }
 
     struct inflow *inflow = create(arrival, receive, NULL, NULL);
-    size_t half = gets ? bytes / 2 : bytes;
-    inflow->exposed = address && bytes >= route->put_minimum_bytes &&
-                      route->link->ops->expose(route, to, half, &inflow->region);
-    inflow->end_byte = inflow->exposed ? half : bytes;
-    pull(inflow, inflow->end_byte == bytes ? FLAG_LAST : 0);
-    if (inflow->end_byte < bytes)
-        inflow->resume = !get(arrival, to + half, address + half, bytes - half, guard_address);
+    /* The sender takes the end, which it has probably written last and still has in its cache. */
+    size_t own_bytes = gets ? bytes / 2 : 0;
+    inflow->exposed =
+        address && bytes >= route->put_minimum_bytes &&
+        route->link->ops->expose(route, to + own_bytes, bytes - own_bytes, &inflow->region);
+    own_bytes = inflow->exposed ? own_bytes : 0;
+    inflow->next_byte = own_bytes;
+    inflow->end_byte = bytes;
+    pull(inflow, own_bytes ? 0 : FLAG_LAST);
+    if (own_bytes && !get(arrival, to, address, own_bytes, guard_address))
+        inflow->left_bytes = own_bytes;
 }
 
 void inflow_follow(const struct arrival *arrival, struct request *receive, struct message *message,
@@ -153,10 +157,10 @@ static void end(struct inflow *inflow)
 {
     struct peer *peer = inflow->peer;
     struct message *message = inflow->message;
-    if (inflow->resume) {
-        inflow->resume = inflow->exposed = false;
-        inflow->next_byte = inflow->end_byte;
-        inflow->end_byte = inflow->receive->outcome.bytes;
+    if (inflow->left_bytes) {
+        inflow->exposed = false;
+        inflow->end_byte = inflow->left_bytes;
+        inflow->next_byte = inflow->left_bytes = 0;
         pull(inflow, FLAG_LAST);
         return;
     }
