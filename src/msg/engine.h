@@ -239,11 +239,15 @@ static inline void msg_count_call(struct msg *msg)
         msg_move_packets(msg);
 }
 
-/* The same for a blocking call that did not have to wait, and may be the last for a long time. */
-static inline void msg_count_blocking_call(struct msg *msg)
+/* Whether a blocking call that did not have to wait, and may be the last for a long time, is to
+ * make progress. */
+static inline bool msg_count_blocking_call(struct msg *msg)
 {
-    if (UNLIKELY(--msg->countdown <= 0 || msg->posted_count || !list_is_empty(&msg->hooks)))
-        msg_progress(msg);
+    return UNLIKELY(--msg->countdown <= 0 || msg->posted_count || !list_is_empty(&msg->hooks));
 }
+
+/* A program that is receiving briskly takes its messages from the link faster than through the
+ * unexpected queue. So this reads fewer packets than it receives, and lets that queue run dry. */
+void msg_progress_between_receives(struct msg *msg);
 
 #endif

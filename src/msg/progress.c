@@ -14,7 +14,8 @@
 
 #include <stdio.h>
 
-enum { PACKETS_IN_A_CALL = 256, LONGEST_COUNTDOWN = 64, QUICK_SPINS = 200 };
+enum { PACKETS_IN_A_CALL = 256, PACKETS_BETWEEN_RECEIVES = 4 };
+enum { LONGEST_COUNTDOWN = 64, QUICK_SPINS = 200 };
 
 #define HOUSEKEEPING_NS (10 * MILLISECOND_NS)
 
@@ -80,10 +81,10 @@ static NOINLINE bool dispatch(struct peer *peer, struct parcel parcel)
 
 /* Stall traffic does not count as moving, or ranks that ask after each other would never be idle.
  */
-static ALWAYS_INLINE bool drain(struct msg *msg, struct link *link)
+static ALWAYS_INLINE bool drain(struct msg *msg, struct link *link, int packet_limit)
 {
     bool moved = false;
-    for (int count = 0; count < PACKETS_IN_A_CALL; count++) {
+    for (int count = 0; count < packet_limit; count++) {
         struct parcel parcel = link_peek(link);
         if (!parcel.packet)
             break;
@@ -152,12 +153,12 @@ NOINLINE void msg_tick(struct msg *msg, int64_t now_ns)
     trial_advance(msg, now_ns);
 }
 
-HOT NOINLINE bool msg_move_packets(struct msg *msg)
+static HOT NOINLINE bool move_packets(struct msg *msg, int packet_limit)
 {
     msg->completed = false;
-    bool moved = drain(msg, msg->local);
+    bool moved = drain(msg, msg->local, packet_limit);
     if (UNLIKELY(msg->remote))
-        moved |= drain(msg, msg->remote);
+        moved |= drain(msg, msg->remote, packet_limit);
     if (UNLIKELY(--msg->countdown <= 0)) {
         if (!list_is_empty(&msg->credit.due))
             credit_review_due(msg);
@@ -170,6 +171,11 @@ HOT NOINLINE bool msg_move_packets(struct msg *msg)
     moved |= msg->completed;
     msg->busy_calls += moved;
     return moved;
+}
+
+bool msg_move_packets(struct msg *msg)
+{
+    return move_packets(msg, PACKETS_IN_A_CALL);
 }
 
 static NOINLINE bool run_upper_layers(struct msg *msg)
@@ -189,15 +195,26 @@ static NOINLINE bool run_upper_layers(struct msg *msg)
     return moved;
 }
 
-NOINLINE bool msg_progress(struct msg *msg)
+static NOINLINE bool progress(struct msg *msg, int packet_limit)
 {
-    bool moved = msg_move_packets(msg);
+    bool moved = move_packets(msg, packet_limit);
     if (!list_is_empty(&msg->callbacks) || !list_is_empty(&msg->hooks))
         moved |= run_upper_layers(msg);
     /* What moved may be what another thread sleeps for. */
     if (UNLIKELY(msg->sleeper_count) && moved)
         msg_wake(msg, msg->platform->process);
     return moved;
+}
+
+bool msg_progress(struct msg *msg)
+{
+    return progress(msg, PACKETS_IN_A_CALL);
+}
+
+void msg_progress_between_receives(struct msg *msg)
+{
+    bool brisk = msg->countdown_period == LONGEST_COUNTDOWN && msg->posted_count == 0;
+    progress(msg, brisk ? PACKETS_BETWEEN_RECEIVES : PACKETS_IN_A_CALL);
 }
 
 void msg_add_hook(struct msg *msg, struct hook *hook)

@@ -329,6 +329,19 @@ static ALWAYS_INLINE bool receive_from_link(const struct envelope *from, int pro
     return true;
 }
 
+/* The next most usual: the whole message is here, and needs no request either. */
+static ALWAYS_INLINE bool receive_from_memory(struct message *message, const struct buffer *data,
+                                              struct outcome *outcome)
+{
+    if (UNLIKELY(message->place != PAYLOAD_IN_MEMORY || message->inflow || data->type ||
+                 message->is.bytes > data->bytes || (message->is.flags & FLAG_UNPAID)))
+        return false;
+    accept(&message->is, data->bytes, true, outcome);
+    message_read(message, data, outcome->bytes);
+    message_destroy(message);
+    return true;
+}
+
 enum error msg_receive(const struct envelope *from, const struct buffer *data,
                        struct outcome *outcome)
 {
@@ -343,8 +356,10 @@ enum error msg_receive(const struct envelope *from, const struct buffer *data,
     if (unexpected_may_match(from->context, process))
         message = take_unexpected(from->context, process, from->tag);
     enum error error = OK;
-    if (message || !receive_from_link(from, process, data, outcome))
+    if (!(message ? receive_from_memory(message, data, outcome)
+                  : receive_from_link(from, process, data, outcome)))
         error = request_finish(start(from, process, data, message), outcome);
-    msg_count_blocking_call(from->context->msg);
+    if (msg_count_blocking_call(from->context->msg))
+        msg_progress_between_receives(from->context->msg);
     return error;
 }
