@@ -26,8 +26,8 @@ struct outbound {
     uint64_t backlog_count;
     bool told_backlog;
     bool retract_unanswered;
-    const void *stalled_site;               /* of the latest send to run out of credit */
-    int64_t stalled_since_ns, held_back_ns; /* the first is 0 unless a send lacks credit */
+    const void *stalled_site;               /* of the latest send to be held back */
+    int64_t stalled_since_ns, held_back_ns; /* the first is 0 unless a send is held back */
 };
 
 /* What it receives from that peer. credit.c explains the accounts. */

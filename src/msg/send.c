@@ -42,15 +42,14 @@ static ALWAYS_INLINE void commit(struct peer *peer)
     peer->out.packets++;
 }
 
-/* A stall lasts from when a send lacks credit until there is some, or nothing is left to send. */
+/* A stall lasts from when a send is held back until there is more credit, or nothing left to send.
+ */
 
 static void begin_stall(struct peer *peer, const struct request *send)
 {
     peer->out.stalled_site = send->site;
-    if (!peer->out.stalled_since_ns) {
+    if (!peer->out.stalled_since_ns)
         peer->out.stalled_since_ns = msg_now_ns(peer->msg);
-        peer->msg->credit_stalls++;
-    }
 }
 
 void send_book_stall(struct peer *peer, int64_t now_ns)
@@ -183,6 +182,7 @@ static enum launch launch(struct peer *peer, struct request *send)
     bool eager = bytes <= peer->out.eager_limit_bytes &&
                  (!(flags & FLAG_SYNCHRONOUS) || can_afford(peer, bytes));
     if (!can_afford(peer, eager ? bytes : 0)) {
+        msg->credit_stalls += !peer->out.stalled_since_ns;
         begin_stall(peer, send);
         if (peer->out.unpaid_envelopes >= peer->out.limits.unpaid_envelopes) {
             tell_backlog(peer, eager ? bytes : 0);
@@ -196,8 +196,12 @@ static enum launch launch(struct peer *peer, struct request *send)
 
     bool whole = eager && bytes <= peer->route->payload_limit_bytes;
     struct parcel parcel = route_claim(peer->route, whole ? bytes : sizeof(struct announcement));
-    if (!parcel.packet)
+    if (!parcel.packet) {
+        /* A link full of earlier messages holds a program back just as a lack of credit does. */
+        if (whole && (flags & FLAG_BLOCKING))
+            begin_stall(peer, send);
         return NO_ROOM;
+    }
     if (whole) {
         fill(peer->route, parcel, &send->data, 0, bytes);
     } else {

@@ -11,7 +11,7 @@ struct msg_figures {
     uint64_t unexpected_bytes, unexpected_peak_bytes, budget_bytes; /* memory only */
     uint64_t lent_bytes;                                            /* credit that senders have */
     uint64_t backlogged_sends;
-    uint64_t credit_stalls, held_back_ns; /* times out of credit, and time spent waiting on it */
+    uint64_t credit_stalls, held_back_ns; /* the time includes waits for room in a link */
     uint64_t spill_bytes, spill_peak_bytes;
 };
 

@@ -30,7 +30,7 @@ struct site {
     uint32_t until_timed, weight; /* a quick call is timed now and then, and stands for the rest */
     int64_t busy_ns;              /* in the call, but for `waited` */
     struct blame waited;          /* for others, past the first microseconds */
-    struct blame held_back;       /* its sends were out of credit */
+    struct blame held_back;       /* its sends lacked credit or room */
     int32_t spilled_to;           /* plus 1: its messages went to that rank's disk */
     uint32_t module;
     uint64_t address; /* as in struct place */

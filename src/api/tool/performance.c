@@ -29,7 +29,7 @@ static const struct variable variables[] = {
     {FIGURE(lent_bytes, LEVEL), "credit that senders hold"},
     {FIGURE(backlogged_sends, LEVEL), "sends that wait for credit"},
     {FIGURE(credit_stalls, COUNTER), "times that this rank ran out of credit"},
-    {FIGURE(held_back_ns, TIMER), "nanoseconds spent waiting for credit"},
+    {FIGURE(held_back_ns, TIMER), "nanoseconds that sends waited for credit or for room"},
     {FIGURE(spill_bytes, LEVEL), "overflow on disk"},
     {FIGURE(spill_peak_bytes, HIGHWATERMARK), "the most that spill_bytes has been"},
 };
