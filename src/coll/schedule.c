@@ -1,7 +1,6 @@
 #include "coll/schedule.h"
 
 #include "coll/combine.h"
-#include "msg/msg.h"
 
 struct scratch_block {
     struct scratch_block *next;
@@ -184,8 +183,7 @@ static ALWAYS_INLINE void step_take(struct schedule *schedule, const struct step
         }
         if (UNLIKELY(schedule->error != OK && schedule->is_relayed))
             data = buffer_of_bytes(NULL, 0);
-        struct request *request =
-            msg_start_send(&peer, &data, schedule->is_recorded ? SEND_STANDARD : SEND_ATTENDED);
+        struct request *request = msg_start_send(&peer, &data, step->transfer.mode);
         if (request->index != REQUEST_SENT_INDEX)
             flight_add(schedule, request, 0);
     }
@@ -237,26 +235,35 @@ static ALWAYS_INLINE void step_give(struct schedule *schedule, const struct step
 }
 
 static ALWAYS_INLINE void transfer_give(struct schedule *schedule, enum step_kind kind,
-                                        const struct party *party, int rank, struct buffer data)
+                                        const struct party *party, int rank, struct buffer data,
+                                        enum send_mode mode)
 {
     struct step step;
     step.kind = kind;
     step.transfer.context = party->context;
     step.transfer.rank = party_member(party, rank);
     step.transfer.tag = schedule->tag;
+    step.transfer.mode = schedule->is_recorded ? SEND_STANDARD : mode;
     step.transfer.data = data;
     step_give(schedule, &step);
 }
 
 void schedule_send(struct schedule *schedule, const struct party *party, int to, struct buffer data)
 {
-    transfer_give(schedule, STEP_SEND, party, to, data);
+    transfer_give(schedule, STEP_SEND, party, to, data, SEND_OVERLAPPED);
+}
+
+void schedule_send_now(struct schedule *schedule, const struct party *party, int to,
+                       struct buffer data)
+{
+    transfer_give(schedule, STEP_SEND, party, to, data, SEND_ATTENDED);
+    schedule_join(schedule);
 }
 
 void schedule_receive(struct schedule *schedule, const struct party *party, int from,
                       struct buffer data)
 {
-    transfer_give(schedule, STEP_RECEIVE, party, from, data);
+    transfer_give(schedule, STEP_RECEIVE, party, from, data, SEND_STANDARD);
 }
 
 static bool flights_are_complete(void *state)

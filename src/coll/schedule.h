@@ -8,6 +8,7 @@
 #define COLL_SCHEDULE_H
 
 #include "coll/ticket.h"
+#include "msg/msg.h"
 
 #include <stdalign.h>
 
@@ -36,6 +37,7 @@ struct step {
         struct {
             struct context *context;
             int rank, tag;
+            enum send_mode mode; /* of a send */
             struct buffer data;
         } transfer;
         struct {
@@ -146,12 +148,8 @@ static inline struct board *schedule_board(const struct schedule *schedule,
     return schedule->is_recorded ? NULL : party->board;
 }
 
-static inline void schedule_send_now(struct schedule *schedule, const struct party *party, int to,
-                                     struct buffer data)
-{
-    schedule_send(schedule, party, to, data);
-    schedule_join(schedule);
-}
+void schedule_send_now(struct schedule *schedule, const struct party *party, int to,
+                       struct buffer data);
 
 static inline void schedule_receive_now(struct schedule *schedule, const struct party *party,
                                         int from, struct buffer data)

@@ -9,8 +9,8 @@
 #include "os/settings.h"
 
 enum {
-    COLD_MINIMUM_BYTES = KIB,    /* for less, the wait for main memory outweighs its speed */
-    PUT_MINIMUM_BYTES = 2 * MIB, /* what two ranks' cells hold */
+    COLD_MINIMUM_BYTES = KIB,      /* for less, the wait for main memory outweighs its speed */
+    PUT_MINIMUM_BYTES = 704 * KIB, /* where the costs cross */
     GET_MINIMUM_BYTES = 16 * KIB,
     PACKETS_BEFORE_RING = 32,
     NO_RING = -1,

@@ -20,7 +20,7 @@ enum error exchange_copy_outgoing(struct exchange *exchange)
 /* In this order a small exchange makes no request at all. */
 enum error exchange_run(const struct exchange *exchange, struct outcome *outcome)
 {
-    struct request *send = msg_start_send(&exchange->to, &exchange->outgoing, SEND_ATTENDED);
+    struct request *send = msg_start_send(&exchange->to, &exchange->outgoing, SEND_OVERLAPPED);
     enum error error = msg_receive(&exchange->from, &exchange->incoming, outcome);
     request_finish(send, NULL);
     free(exchange->copy);

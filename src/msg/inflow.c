@@ -63,12 +63,22 @@ static bool can_get(const struct route *route, uint64_t address, size_t bytes)
     return address && route->link->ops->get && bytes >= route->get_minimum_bytes;
 }
 
+/* Two processors copy faster than one, but only if the sender's has nothing else to do. Well
+ * short of the size for put(), packets beat get() even then. */
+static bool sender_helps(const struct arrival *arrival, size_t bytes)
+{
+    const struct peer *peer = arrival->peer;
+    const struct platform *platform = peer->msg->platform;
+    return (arrival->flags & FLAG_BLOCKING) && !platform->crowded &&
+           peer->process != platform->process &&
+           !((arrival->flags & FLAG_OCCUPIED) && bytes >= peer->route->put_minimum_bytes / 3 * 2);
+}
+
 void inflow_fetch(struct request *receive, const struct arrival *arrival, uint64_t address,
                   uint64_t guard_address)
 {
     struct peer *peer = arrival->peer;
     struct route *route = peer->route;
-    const struct platform *platform = peer->msg->platform;
     size_t bytes = receive->outcome.bytes;
     char *to = receive->data.base;
     if (receive->data.type)
@@ -79,11 +89,8 @@ void inflow_fetch(struct request *receive, const struct arrival *arrival, uint64
         return;
     }
 
-    /* Two processors copy faster than one, but only if the sender's has nothing else to do. */
     bool gets = can_get(route, address, bytes);
-    bool sender_helps = (arrival->flags & FLAG_BLOCKING) && !platform->crowded &&
-                        peer->process != platform->process;
-    if (gets && !sender_helps) {
+    if (gets && !sender_helps(arrival, bytes)) {
         if (get(arrival, to, address, bytes, guard_address)) {
             receive_end(receive);
             return;

@@ -66,8 +66,9 @@ struct envelope {
 enum send_mode {
     SEND_STANDARD,
     SEND_SYNCHRONOUS,
-    SEND_ATTENDED, /* standard, and the caller stays in MPI until it is over */
-    SEND_BUFFERED, /* standard, but the program asked for buffering: strict mode allows it */
+    SEND_ATTENDED,   /* standard, and the caller stays in MPI until it is over */
+    SEND_OVERLAPPED, /* the same, but it sends, receives or copies something else meanwhile */
+    SEND_BUFFERED,   /* standard, but the program asked for buffering: strict mode allows it */
 };
 
 void msg_send(const struct envelope *to, const struct buffer *data, enum send_mode mode);

@@ -39,7 +39,8 @@ enum {
     FLAG_SYNCHRONOUS = 1 << 0, /* the send is over only when it is matched */
     FLAG_FOLLOWS = 1 << 1,     /* the payload follows unasked */
     FLAG_UNPAID = 1 << 2,      /* sent without credit, because envelopes were asked for */
-    FLAG_BLOCKING = 1 << 3,    /* the sender is waiting, and free to help with the copy */
+    FLAG_BLOCKING = 1 << 3,    /* the sender is waiting, and can help with the copy */
+    FLAG_OCCUPIED = 1 << 4,    /* with that: but it has other data to copy meanwhile */
     FLAG_LAST = 1 << 4,        /* on PULL: nothing more will be asked of this send */
     FLAG_PUT = 1 << 5,         /* on PULL: the region is valid */
     FLAG_YES = 1 << 6,

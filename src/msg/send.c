@@ -335,7 +335,9 @@ struct request *msg_start_send(const struct envelope *to, const struct buffer *d
         return request_pool_at(msg, REQUEST_SENT_INDEX);
     msg_count_call(msg);
     struct peer *peer = count_send(to, data);
-    unsigned flags = mode == SEND_ATTENDED ? FLAG_BLOCKING : 0;
+    unsigned flags = mode == SEND_OVERLAPPED ? FLAG_BLOCKING | FLAG_OCCUPIED
+                     : mode == SEND_ATTENDED ? FLAG_BLOCKING
+                                             : 0;
     if (UNLIKELY(is_synchronous(to, mode)))
         return enqueue(peer, to, data, flags | FLAG_SYNCHRONOUS);
     if (UNLIKELY(peer->route->packs))
