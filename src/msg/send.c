@@ -124,8 +124,10 @@ void send_end_unflushed(struct msg *msg)
 static bool write_pieces(struct peer *peer, struct request *send, enum packet_kind kind)
 {
     while (send->send.next_byte < send->send.end_byte) {
-        size_t bytes =
-            MIN(send->send.end_byte - send->send.next_byte, peer->route->payload_limit_bytes);
+        /* The last two pieces are alike, so that writing one overlaps reading the other. */
+        size_t left = send->send.end_byte - send->send.next_byte,
+               limit = peer->route->payload_limit_bytes;
+        size_t bytes = left <= limit ? left : MIN(round_up(left / 2, CACHE_LINE_BYTES), limit);
         struct parcel parcel = route_claim(peer->route, bytes);
         if (!parcel.packet)
             return false;
