@@ -135,7 +135,8 @@ static int reduce_local(struct call *call, const void *inbuf, void *inoutbuf, MP
     return call_finish(call);
 }
 
-int MPI_Reduce_local(const void *inbuf, void *inoutbuf, int count, MPI_Datatype datatype, MPI_Op op)
+HOT int MPI_Reduce_local(const void *inbuf, void *inoutbuf, int count, MPI_Datatype datatype,
+                         MPI_Op op)
 {
     return reduce_local(CALL(), inbuf, inoutbuf, count, datatype, op);
 }

@@ -40,12 +40,17 @@ char *string_duplicate(const char *from)
     return memory_duplicate(from, strlen(from) + 1);
 }
 
-void *memory_resident(size_t bytes)
+void memory_populate(void *memory, size_t bytes)
 {
     enum { PAGE_BYTES = 4096, WORTH_A_CALL_BYTES = 8 * PAGE_BYTES };
-    char *memory = memory_allocate(bytes);
     size_t skipped = -(uintptr_t)memory % PAGE_BYTES;
     if (bytes >= WORTH_A_CALL_BYTES)
-        madvise(memory + skipped, bytes - skipped, MADV_POPULATE_WRITE); /* only a hint */
+        madvise((char *)memory + skipped, bytes - skipped, MADV_POPULATE_WRITE); /* only a hint */
+}
+
+void *memory_resident(size_t bytes)
+{
+    void *memory = memory_allocate(bytes);
+    memory_populate(memory, bytes);
     return memory;
 }

@@ -11,6 +11,7 @@
 void *memory_allocate(size_t bytes) __attribute__((malloc, returns_nonnull));
 /* For memory that is about to be written all over: its pages come at once, not a fault each. */
 void *memory_resident(size_t bytes);
+void memory_populate(void *memory, size_t bytes);
 
 void *memory_zeroed(size_t count, size_t item_bytes) __attribute__((malloc, returns_nonnull));
 void *memory_resize(void *old, size_t count, size_t item_bytes) __attribute__((returns_nonnull));

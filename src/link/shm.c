@@ -30,6 +30,7 @@ struct shm_route {
     uint32_t packets_at_sweep; /* the ring's position at the last shm_leave_quiet_rings() */
     cell_set borrowed;         /* of the peer's cells */
     bool used_borrowed;        /* since the last shm_return_cells() */
+    bool ring_is_resident;
     unsigned cold_pieces;
     uint8_t far_soundings; /* a bit for each of the latest */
     struct list with_ring, blocked, lender;
@@ -136,6 +137,7 @@ static void try_for_ring(struct shm *shm, struct shm_route *to)
     to->ring.next = to->ring.consumed = atomic_load(&to->ring.ring.control->consumed);
     commit_move(&to->inbox, parcel, index);
     to->ring_index = index;
+    to->ring_is_resident = false;
     to->packets_at_sweep = to->ring.next.packets;
     to->route.ring = &to->ring;
     list_append(&shm->with_ring, &to->with_ring);
@@ -242,6 +244,11 @@ static struct parcel shm_claim(struct route *route, size_t bytes)
     struct parcel parcel = route->ring ? ring_claim(route->ring, ring_bytes)
                                        : ring_claim_shared(&to->inbox, ring_bytes);
     route->claim_is_cold = parcel.packet && goes_through_memory(shm, to, ring_bytes);
+    if (UNLIKELY(!to->ring_is_resident) && ring_bytes > PACKET_INLINE_BYTES && has_long_ring(to)) {
+        /* A stream is about to go all round it, and one call costs less than a fault a page. */
+        memory_populate(to->ring.ring.data, HOST_LONG_RING_BYTES);
+        to->ring_is_resident = true;
+    }
     if (!parcel.packet && list_is_empty(&to->blocked))
         list_append(&shm->blocked, &to->blocked);
     return parcel.packet && in_cell ? put_in_cell(shm, to, parcel.packet, bytes) : parcel;
