@@ -17,6 +17,8 @@
 
 #define CARD_KEY "weir-fabric"
 
+enum { COMPLETIONS_IN_A_POLL = 64 };
+
 /* A put saves two copies, and costs a round trip. */
 #define PUT_MINIMUM_BYTES (64 * KIB)
 
@@ -127,7 +129,7 @@ static COLD void failure_collect(struct fabric *fabric)
 
 bool fabric_poll(struct fabric *fabric)
 {
-    struct fi_cq_msg_entry entries[2 * RECEIVE_FRAME_COUNT];
+    struct fi_cq_msg_entry entries[COMPLETIONS_IN_A_POLL];
     ssize_t count = fi_cq_read(fabric->endpoint.completions, entries, COUNT_OF(entries));
     fabric->has_polled = true;
     if (count == -FI_EAGAIN)

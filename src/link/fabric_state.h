@@ -19,7 +19,10 @@
 
 #include <pthread.h>
 
-enum { RECEIVE_FRAME_COUNT = 32, EXPOSURE_COUNT = 128 };
+/* The provider fills them in turn, so all together should fit in the second-level cache. */
+enum { RECEIVE_FRAME_COUNT = 8 };
+
+enum { EXPOSURE_COUNT = 128 };
 
 /* A program that sends a few messages and then computes should not have them held up. One that has
  * sent this many without a pause is likely to go on. */
