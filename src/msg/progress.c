@@ -15,7 +15,7 @@
 #include <stdio.h>
 
 enum { PACKETS_IN_A_CALL = 256, PACKETS_BETWEEN_RECEIVES = 4 };
-enum { LONGEST_COUNTDOWN = 64, QUICK_SPINS = 200 };
+enum { LONGEST_COUNTDOWN = 64, QUICK_SPINS = 200, QUICK_NETWORK_POLLS = 64 };
 
 #define HOUSEKEEPING_NS (10 * MILLISECOND_NS)
 
@@ -129,7 +129,9 @@ static NOINLINE bool flush_remote(struct msg *msg)
 void msg_choose_spins(struct msg *msg)
 {
     const struct platform *platform = msg->platform;
-    msg->quick_spins = platform->crowded || platform->threaded || msg->remote ? 0 : QUICK_SPINS;
+    msg->quick_spins = platform->crowded || platform->threaded ? 0
+                       : msg->remote                           ? QUICK_NETWORK_POLLS
+                                                               : QUICK_SPINS;
 }
 
 NOINLINE void msg_tick(struct msg *msg, int64_t now_ns)

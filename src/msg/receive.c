@@ -309,7 +309,7 @@ static ALWAYS_INLINE bool receive_from_link(const struct envelope *from, int pro
     struct link *link = msg->local;
     struct parcel parcel = link_peek(link);
     for (int spins = msg->quick_spins; !parcel.packet; parcel = link_peek(link)) {
-        if (--spins < 0)
+        if (--spins < 0 || msg->remote)
             return false;
         processor_relax();
     }
