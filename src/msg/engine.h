@@ -8,6 +8,7 @@
 #include "msg/platform.h"
 #include "msg/protocol.h"
 #include "msg/spill.h"
+#include "os/huge_pages.h"
 #include "watch/ledger.h"
 
 /* What this process sends to a peer. Every send that is not over is in one of the three lists. */
@@ -192,6 +193,13 @@ static inline struct peer *peer_of(struct msg *msg, int process)
 static inline int64_t msg_now_ns(const struct msg *msg)
 {
     return msg->platform->now_ns(msg->platform);
+}
+
+/* Call when that much of the program's buffer is about to be sent or received. */
+static inline void msg_note_buffer(const struct msg *msg, const struct buffer *data, size_t bytes)
+{
+    if (UNLIKELY(bytes >= HUGE_PAGE_BYTES) && msg->settings->huge_pages && !data->type)
+        huge_pages_note_use(data->base, bytes);
 }
 
 /* context.c */

@@ -89,6 +89,7 @@ void inflow_fetch(struct request *receive, const struct arrival *arrival, uint64
         return;
     }
 
+    msg_note_buffer(peer->msg, &receive->data, bytes);
     bool gets = can_get(route, address, bytes);
     if (gets && !sender_helps(arrival, bytes)) {
         if (get(arrival, to, address, bytes, guard_address)) {

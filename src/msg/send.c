@@ -309,6 +309,7 @@ static NOINLINE struct request *enqueue(struct peer *peer, const struct envelope
     send->send.flags = (uint8_t)flags;
     send->send.guard = 1;
     peer->msg->open_sends++;
+    msg_note_buffer(peer->msg, data, data->bytes);
     list_append(&peer->out.backlog, &send->queue);
     if (peer->out.backlog_count++ == 0 && !send_pump(peer))
         peer_schedule(peer);

@@ -30,6 +30,8 @@ const struct setting setting_table[SETTING_COUNT] = {
      .help = "disk that a rank may use for overflow; 0 forbids it", .may_be_unlimited = true},
     {"WEIR_CROSS_MEMORY", "cross-memory", SETTING_SWITCH, FIELD(cross_memory), "on|off", "on",
      .help = "copy large messages straight between processes"},
+    {"WEIR_HUGE_PAGES", "huge-pages", SETTING_SWITCH, FIELD(huge_pages), "on|off", "on",
+     .help = "move buffers that keep carrying long messages to huge pages"},
     {"WEIR_DIRECT_WINDOWS", "direct-windows", SETTING_SWITCH, FIELD(direct_windows), "on|off", "on",
      .help = "reach windows within a host by loads and stores"},
     {"WEIR_STRICT", "strict", SETTING_SWITCH, FIELD(strict), "on|off", "off",

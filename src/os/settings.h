@@ -13,7 +13,7 @@ struct settings {
     size_t fabric_eager_limit_bytes;
     const char *spill_folder; /* NULL: choose one on a real disk */
     size_t spill_limit_bytes; /* SIZE_MAX: until the disk is full */
-    bool cross_memory;
+    bool cross_memory, huge_pages;
     bool direct_windows;
     bool strict;
     enum deadlock_action on_deadlock;
@@ -49,7 +49,7 @@ struct setting {
     const char *suffixes; /* if set, a text must end in one of these, given as "a|b" */
 };
 
-enum { SETTING_COUNT = 15 };
+enum { SETTING_COUNT = 16 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* NULL if no setting has that variable. */
