@@ -12,9 +12,10 @@
 #include "base/common.h"
 
 enum {
-    /* Small enough that the reader copies one piece out while the writer copies the next in, and
-       large enough that the first cut in two costs little. */
-    CELL_BYTES = 16 * KIB,
+    /* A message that is cut up gains, as the reader copies one piece out while the writer copies
+       the next in. At a cell's size, that gain just pays for the cutting. */
+    CELL_BYTES = 24 * KIB,
+    CELL_PIECE_BYTES = 16 * KIB,
     CELL_STRIDE_BYTES = CELL_BYTES + 256, /* so that short payloads do not share a cache set */
     CELLS_PER_RANK = 64,
     NO_CELL = -1,

@@ -86,6 +86,7 @@ struct fabric_route *fabric_route_get(struct fabric *fabric, int process)
         .route = {.link = &fabric->link,
                   .process = process,
                   .payload_limit_bytes = WIRE_PAYLOAD_BYTES,
+                  .piece_bytes = WIRE_PAYLOAD_BYTES,
                   .eager_limit_bytes = settings.fabric_eager_limit_bytes,
                   .put_minimum_bytes = PUT_MINIMUM_BYTES,
                   .packs = true},

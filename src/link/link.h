@@ -54,6 +54,7 @@ struct route {
     struct ring_writer *ring; /* if set, link/route.h writes there without calling the link */
     int process;
     uint32_t payload_limit_bytes; /* of one packet: from 4 KiB to 60 KiB; may change */
+    uint32_t piece_bytes;         /* the best payload for each packet of a longer message */
     size_t eager_limit_bytes;
     size_t put_minimum_bytes; /* below this, packets are faster than put(); SIZE_MAX: no put() */
     size_t get_minimum_bytes; /* the same for get(), if the link has it */

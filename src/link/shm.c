@@ -83,6 +83,7 @@ static struct route *shm_connect(struct link *link, int process)
         .link = link,
         .process = process,
         .payload_limit_bytes = CELL_BYTES,
+        .piece_bytes = CELL_PIECE_BYTES,
         .eager_limit_bytes =
             self ? settings.self_eager_limit_bytes : settings.shm_eager_limit_bytes,
         .put_minimum_bytes = puts ? PUT_MINIMUM_BYTES : SIZE_MAX,

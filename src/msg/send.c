@@ -125,8 +125,8 @@ static bool write_pieces(struct peer *peer, struct request *send, enum packet_ki
 {
     while (send->send.next_byte < send->send.end_byte) {
         /* The last two pieces are alike, so that writing one overlaps reading the other. */
-        size_t left = send->send.end_byte - send->send.next_byte,
-               limit = peer->route->payload_limit_bytes;
+        size_t left = send->send.end_byte - send->send.next_byte;
+        size_t limit = MIN(peer->route->piece_bytes, peer->route->payload_limit_bytes);
         size_t bytes = left <= limit ? left : MIN(round_up(left / 2, CACHE_LINE_BYTES), limit);
         struct parcel parcel = route_claim(peer->route, bytes);
         if (!parcel.packet)

@@ -30,6 +30,7 @@ static struct route *connect(struct link *link, int process)
         .link = link,
         .process = process,
         .payload_limit_bytes = 64U << random_below(6),
+        .piece_bytes = 1024,
         .eager_limit_bytes = (size_t)random_magnitude(13),
         .put_minimum_bytes = one_in(3) ? SIZE_MAX : 2 + (size_t)random_magnitude(13),
         .get_minimum_bytes = one_in(3) ? SIZE_MAX : (size_t)random_magnitude(13),
