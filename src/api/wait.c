@@ -122,12 +122,17 @@ int MPI_Request_get_status_any(int count, const MPI_Request requests[], int *ind
 /* Several of an array. A request that fails does not stop the rest, so none is ever left with
  * MPI_ERR_PENDING. */
 
+struct failures {
+    int count;
+    int first_place;
+    char *first_text;
+};
+
 struct batch {
     struct array array;
     MPI_Status *statuses;
-    int done_count, failed_count;
-    int failed_place;
-    char *failure; /* the sentence of the first */
+    int done_count;
+    struct failures failures;
 };
 
 static ALWAYS_INLINE struct batch arg_batch(struct call *call, struct array array,
@@ -140,13 +145,14 @@ static ALWAYS_INLINE struct batch arg_batch(struct call *call, struct array arra
     return (struct batch){.array = array, .statuses = statuses};
 }
 
-/* Returns the code for its status. */
-static COLD int batch_record_failure(struct call *call, struct batch *batch, int place,
-                                     enum error error)
+/* Returns the code for its status. The batch's address goes nowhere, so it can stay in registers.
+ */
+static ALWAYS_INLINE int failures_add(struct call *call, struct failures *failures, int place,
+                                      enum error error)
 {
-    if (batch->failed_count++ == 0) {
-        batch->failed_place = place;
-        batch->failure = string_duplicate(error_text());
+    if (failures->count++ == 0) {
+        failures->first_place = place;
+        failures->first_text = string_duplicate(error_text());
     }
     return error_code_create(call, error);
 }
@@ -159,7 +165,7 @@ static ALWAYS_INLINE void batch_conclude(struct call *call, struct batch *batch,
                              ? MPI_STATUS_IGNORE
                              : &batch->statuses[batch->done_count];
     enum error error = conclude(call, request, handle, status);
-    int code = UNLIKELY(error) ? batch_record_failure(call, batch, place, error) : MPI_SUCCESS;
+    int code = UNLIKELY(error) ? failures_add(call, &batch->failures, place, error) : MPI_SUCCESS;
     /* MPI promises this only with MPI_ERR_IN_STATUS, but programs written for MPICH always look. */
     if (status != MPI_STATUS_IGNORE)
         status->MPI_ERROR = code;
@@ -168,10 +174,11 @@ static ALWAYS_INLINE void batch_conclude(struct call *call, struct batch *batch,
 
 static ALWAYS_INLINE int batch_finish(struct call *call, const struct batch *batch)
 {
-    if (UNLIKELY(batch->failure)) {
+    if (UNLIKELY(batch->failures.count)) {
         call_fail(call, ERR_IN_STATUS, "%d of %d requests failed, first the one at index %d: %s",
-                  batch->failed_count, batch->done_count, batch->failed_place, batch->failure);
-        free(batch->failure);
+                  batch->failures.count, batch->done_count, batch->failures.first_place,
+                  batch->failures.first_text);
+        free(batch->failures.first_text);
     }
     return call_finish(call);
 }

@@ -141,13 +141,14 @@ static void keep(struct context *context, struct message *message)
         unexpected_add(context, message);
 }
 
-static NOINLINE void keep_whole(struct context *context, const struct arrival *arrival,
-                                const void *payload)
+static NOINLINE void keep_whole(struct context *context, struct peer *peer, struct parcel parcel)
 {
-    if (goes_to_spill(arrival, arrival->bytes) && unexpected_spill(context, arrival, payload))
+    struct arrival arrival = arrival_in(parcel.packet, peer, parcel.packet->bytes);
+    if (goes_to_spill(&arrival, arrival.bytes) &&
+        unexpected_spill(context, &arrival, parcel.payload))
         return;
-    struct message *message = message_create_whole(arrival);
-    memory_copy(message->memory, payload, arrival->bytes);
+    struct message *message = message_create_whole(&arrival);
+    memory_copy(message->memory, parcel.payload, arrival.bytes);
     keep(context, message);
 }
 
@@ -198,7 +199,7 @@ bool receive_on_eager(struct peer *peer, struct parcel parcel)
         buffer_write(&receive->data, 0, parcel.payload, receive->outcome.bytes);
         receive_end(receive);
     } else {
-        keep_whole(context, &arrival, parcel.payload);
+        keep_whole(context, peer, parcel);
     }
     credit_charge(peer, arrival.flags, arrival.bytes);
     return true;
