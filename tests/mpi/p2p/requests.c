@@ -104,9 +104,8 @@ static void freed_requests_carry_on(void)
     MPI_Ssend(out, LARGE_BYTES, MPI_BYTE, next_rank(), 5, WORLD);
     receive_filled(LARGE_BYTES, previous_rank(), 6, 5);
     receive_filled(LARGE_BYTES, previous_rank(), 6, 5);
-    /* Only a later message can tell that the freed receive is over. */
-    MPI_Sendrecv(NULL, 0, MPI_BYTE, next_rank(), 7, NULL, 0, MPI_BYTE, previous_rank(), 7, WORLD,
-                 MPI_STATUS_IGNORE);
+    /* Only word from both neighbours can tell that the freed requests are over. */
+    MPI_Barrier(WORLD);
     CHECK_FILLED(in, LARGE_BYTES, 5);
     free(out);
     free(in);
