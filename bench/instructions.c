@@ -23,20 +23,26 @@ static void counted_receive(int bytes, int from)
 static void (*volatile const call_send)(int, int) = counted_send;
 static void (*volatile const call_receive)(int, int) = counted_receive;
 
-static void exchange(long batches, int first_pid, const sigset_t *signals)
+static void ask(long batches, const sigset_t *signals)
 {
     for (long batch = -WARM_BATCHES; batch < batches; batch++) {
-        int is_counted = rank == 0 && batch >= 0, number;
+        int number;
         for (int i = 0; i < BATCH; i++)
-            is_counted ? call_send(8, 1) : send_bytes(8, 1 - rank);
-        if (batch >= 0 && rank == 0)
-            sigwait(signals, &number);
-        else if (batch >= 0)
-            kill(first_pid, SIGUSR1);
+            (batch < 0 ? send_bytes : call_send)(8, 1);
+        sigwait(signals, &number);
         for (int i = 0; i < BATCH; i++)
-            is_counted ? call_receive(8, 1) : receive_bytes(8, 1 - rank);
-        /* Signals do not queue, so rank 1 must not get a batch ahead. */
-        (rank == 0 ? send_bytes : receive_bytes)(0, 1 - rank);
+            (batch < 0 ? receive_bytes : call_receive)(8, 1);
+    }
+}
+
+static void answer(long batches, int first_pid)
+{
+    for (long batch = -WARM_BATCHES; batch < batches; batch++) {
+        for (int i = 0; i < BATCH; i++)
+            receive_bytes(8, 0);
+        for (int i = 0; i < BATCH; i++)
+            send_bytes(8, 0);
+        kill(first_pid, SIGUSR1);
     }
 }
 
@@ -60,8 +66,10 @@ int main(int argc, char **argv)
         send_bytes(8, 0);
         MPI_Recv(&first_pid, 1, MPI_INT, 0, TAG_PID, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     }
-    if (rank < 2)
-        exchange(messages / BATCH, first_pid, &signals);
+    if (rank == 0)
+        ask(messages / BATCH, &signals);
+    if (rank == 1)
+        answer(messages / BATCH, first_pid);
 
     for (long i = 0; rank == 0 && i < queued; i++)
         MPI_Recv(NULL, 0, MPI_BYTE, source, TAG_QUEUED, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
