@@ -37,6 +37,10 @@ class Bench:
             for name, rows in rounds[0].items()
         }
 
+    def drop_ins(self) -> list[Contender]:
+        """The libraries with MPICH's binary interface, each set to run other people's binaries."""
+        return [self.weir, *(peer.preloaded() for peer in self.peers if peer.name != "Open MPI")]
+
     def host(self, mpi: Contender, *arguments: str) -> str:
         return mpi.run(2, mpi.build(ROOT / "bench/host.c", self.folder), *arguments)
 
@@ -130,16 +134,9 @@ def imb_rows(suite: str, mpi: Contender) -> Figures:
 
 
 def imb(bench: Bench) -> None:
-    """Intel's own binaries, on every library with MPICH's binary interface."""
-    everyone = [bench.weir] + [
-        replace(peer, variables=(*peer.variables, f"LD_PRELOAD={peer.prefix}/lib/libmpi.so.12"))
-        if peer.name == "MPICH"
-        else peer
-        for peer in bench.peers
-        if peer.name != "Open MPI"
-    ]
+    """Intel's own binaries."""
     for suite in "IMB-MPI1", "IMB-RMA":
-        results = bench.medians(everyone, partial(imb_rows, suite))
+        results = bench.medians(bench.drop_ins(), partial(imb_rows, suite))
         print_table(results, f"{suite}, microseconds")
         ours, *theirs = results.values()
         ratios = [ours[row] / min(peer[row] for peer in theirs) for row in ours]
@@ -149,7 +146,27 @@ def imb(bench: Bench) -> None:
         )
 
 
-PARTS = {part.__name__: part for part in (speed, latency, flood, settings, instructions, imb)}
+def solvers(bench: Bench) -> None:
+    """Debian's scalapack-mpi-test, and conda-forge's PETSc as docs/conformance.md installs it."""
+    (xdlu,) = Path("/usr/lib").glob("*/scalapack/mpich-tests/xdlu")
+    in_bench = "env", "-C", ROOT / "bench", "OMP_NUM_THREADS=1"
+
+    def scalapack(mpi: Contender) -> Figures:
+        mflops = re.findall(r"([\d.]+) +PASSED", mpi.run(2, *in_bench, xdlu))
+        return {"ScaLAPACK": 1000 / statistics.median(map(float, mflops))}
+
+    def petsc(mpi: Contender) -> Figures:
+        return {"PETSc": float(mpi.run(2, *in_bench, PEERS / "petsc/bin/python", "petsc_solve.py"))}
+
+    print_table(bench.medians(bench.drop_ins(), scalapack), "nanoseconds a flop")
+    # This PETSc needs symbols of MPICH 5 that Intel MPI lacks.
+    able = [mpi for mpi in bench.drop_ins() if mpi.name != "Intel MPI"]
+    print_table(bench.medians(able, petsc), "seconds")
+
+
+PARTS = {
+    part.__name__: part for part in (speed, latency, flood, settings, instructions, imb, solvers)
+}
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -21,9 +21,13 @@ class Contender:
     def build(self, source: Path, folder: Path) -> Path:
         program, lib = folder / f"{source.stem}-{self.prefix.name}", self.prefix / "lib"
         flags = [f"-I{self.headers}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lmpi"]
-        if not program.exists():
+        if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
             subprocess.run(["cc", "-O2", "-g", source, "-o", program, *flags], check=True)
         return program
+
+    def preloaded(self) -> "Contender":
+        libraries = (f"{self.prefix}/lib/{name}.so.12" for name in ("libmpi", "libmpifort"))
+        return replace(self, flags=(*self.flags, "-genv", "LD_PRELOAD", ":".join(libraries)))
 
     def run(self, ranks: int, *command: object) -> str:
         launch = ["env", *self.variables, self.prefix / "bin/mpiexec", *self.flags, "-n", ranks]
