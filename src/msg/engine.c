@@ -17,9 +17,9 @@ struct msg *msg_create(struct platform *platform, const struct settings *chosen)
     msg->local = platform->local;
     msg->remote = platform->remote;
     msg->peers = memory_zeroed((size_t)platform->process_count, sizeof(struct peer *));
-    struct list *lists[] = {&msg->working,      &msg->hooks,     &msg->callbacks,
-                            &msg->unflushed,    &msg->landing,   &msg->waiters,
-                            &msg->context_list, &msg->contacted, &msg->relieved};
+    struct list *lists[] = {&msg->working,  &msg->hooks,    &msg->callbacks,    &msg->unflushed,
+                            &msg->landing,  &msg->waiters,  &msg->context_list, &msg->contacted,
+                            &msg->relieved, &msg->tentative};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
     spill_init(&msg->spill, platform->disk, platform->spill_block_bytes, chosen->budget_bytes / 16,
@@ -45,7 +45,7 @@ struct peer *peer_create(struct msg *msg, int process)
     struct list *lists[] = {&peer->out.backlog,      &peer->out.waiting, &peer->out.streams,
                             &peer->out.controls,     &peer->out.working, &peer->in.borrower,
                             &peer->in.stuck,         &peer->in.absent,   &peer->in.pulls,
-                            &peer->in.spilled_lanes, &peer->in.relieved};
+                            &peer->in.spilled_lanes, &peer->in.relieved, &peer->in.tentative};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
     credit_init_peer(peer);

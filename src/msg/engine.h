@@ -53,6 +53,9 @@ struct inbound {
     uint64_t absent_count;     /* those, and their like in the spill */
     struct list spilled_lanes; /* lanes that have a log */
     struct list pulls;         /* inflows, in the order of the pulls */
+    struct list tentative;     /* in msg->tentative */
+    uint64_t packets_at_look;  /* both ways, when inflow_overtake_silent() last saw them change */
+    int64_t silent_since_ns;
     struct inflow *following;
     struct message *retracting;
     int absorbing_count, read_ahead_count;
@@ -149,6 +152,7 @@ struct msg {
     struct list callbacks; /* requests whose on_complete() is due */
     struct list unflushed; /* sends that end at the next flush */
     struct list landing;   /* inflows that wait for conceal() */
+    struct list tentative; /* peers that were pulled from, though they may be outside MPI */
     bool completed;        /* a request did, during this progress call */
     bool in_progress;
 

@@ -93,7 +93,8 @@ static int64_t attend(struct msg *msg, const struct waiter *waiter, int64_t now_
     int64_t until_inquiry_ns = inquiry_attend(msg, &stance);
 
     /* Sleeps lengthen as the quiet does. Hooks and landings may have nobody to wake them. */
-    bool pressing = any_stuck || !list_is_empty(&msg->landing) || !list_is_empty(&msg->working);
+    bool pressing = any_stuck || !list_is_empty(&msg->landing) || !list_is_empty(&msg->tentative) ||
+                    !list_is_empty(&msg->working);
     int64_t shortest_ns = pressing ? 200 * MICROSECOND_NS : 20 * MILLISECOND_NS;
     int64_t longest_ns = list_is_empty(&msg->hooks) ? LONGEST_SLEEP_NS : 50 * MILLISECOND_NS;
     return MIN(MIN(MAX(stance.quiet_ns / 2, shortest_ns), longest_ns), until_inquiry_ns);

@@ -4,6 +4,11 @@
 #include "msg/credit.h"
 #include "msg/receive.h"
 #include "msg/unexpected.h"
+#include "os/clock.h"
+
+/* A tentative pull waits for a silent sender for about a tenth of the time that get() takes. */
+#define LEAST_PATIENCE_NS (3 * MICROSECOND_NS)
+enum { BYTES_PER_PATIENT_NS = 128, TENTATIVE_MINIMUM_IN_GETS = 16 };
 
 struct inflow {
     struct list link;
@@ -15,6 +20,8 @@ struct inflow {
     bool exposed, absorbing;
     size_t left_bytes; /* at the start of the message, for a second pull */
     struct region region;
+    bool tentative, overtaken;
+    uint64_t address, guard_address; /* of a tentative pull, until get() has been tried */
     struct blob_writer writer;
 };
 
@@ -46,13 +53,18 @@ static void pull(struct inflow *inflow, unsigned flags)
                                                  .payload = &pull, sizeof pull});
 }
 
-/* Copies straight from the sender's memory. After true, the send is over. */
+static bool copy_from_sender(struct route *route, char *to, uint64_t address, size_t bytes,
+                             uint64_t guard_address)
+{
+    uint64_t guard = 0;
+    return route->link->ops->get(route, to, address, bytes, guard_address, &guard) && guard;
+}
+
+/* After true, nothing more will be asked of the send. */
 static bool get(const struct arrival *arrival, char *to, uint64_t address, size_t bytes,
                 uint64_t guard_address)
 {
-    struct route *route = arrival->peer->route;
-    uint64_t guard = 0;
-    if (!route->link->ops->get(route, to, address, bytes, guard_address, &guard) || !guard)
+    if (!copy_from_sender(arrival->peer->route, to, address, bytes, guard_address))
         return false;
     control_send(arrival->peer, &(struct control){PACKET_DONE, .id = arrival->id});
     return true;
@@ -63,15 +75,34 @@ static bool can_get(const struct route *route, uint64_t address, size_t bytes)
     return address && route->link->ops->get && bytes >= route->get_minimum_bytes;
 }
 
-/* Two processors copy faster than one, but only if the sender's has nothing else to do. Well
- * short of the size for put(), packets beat get() even then. */
-static bool sender_helps(const struct arrival *arrival, size_t bytes)
+enum help { HELP_NONE, HELP_PERHAPS, HELP_SURE };
+
+/* Two processors copy faster than one, but only if the sender's has nothing else to do. Well short
+ * of the size for put(), packets beat get() even if it has. A nonblocking sender is usually waiting
+ * by now, but it may be computing. */
+static enum help sender_help(const struct arrival *arrival, size_t bytes)
 {
-    const struct peer *peer = arrival->peer;
-    const struct platform *platform = peer->msg->platform;
-    return (arrival->flags & FLAG_BLOCKING) && !platform->crowded &&
-           peer->process != platform->process &&
-           !((arrival->flags & FLAG_OCCUPIED) && bytes >= peer->route->put_minimum_bytes / 3 * 2);
+    const struct route *route = arrival->peer->route;
+    const struct platform *platform = arrival->peer->msg->platform;
+    if (platform->crowded || route->process == platform->process)
+        return HELP_NONE;
+    bool packets_beat_get = bytes < route->put_minimum_bytes / 3 * 2;
+    if (arrival->flags & FLAG_BLOCKING)
+        return packets_beat_get || !(arrival->flags & FLAG_OCCUPIED) ? HELP_SURE : HELP_NONE;
+    bool is_long = bytes / TENTATIVE_MINIMUM_IN_GETS >= route->get_minimum_bytes;
+    return packets_beat_get && is_long ? HELP_PERHAPS : HELP_NONE;
+}
+
+/* The send stays open until it is told, so that its buffer can be copied from at any moment. */
+static void pull_tentatively(struct inflow *inflow, uint64_t address, uint64_t guard_address)
+{
+    struct peer *peer = inflow->peer;
+    inflow->tentative = true;
+    inflow->address = address;
+    inflow->guard_address = guard_address;
+    pull(inflow, 0);
+    if (list_is_empty(&peer->in.tentative))
+        list_append(&peer->msg->tentative, &peer->in.tentative);
 }
 
 void inflow_fetch(struct request *receive, const struct arrival *arrival, uint64_t address,
@@ -91,7 +122,8 @@ void inflow_fetch(struct request *receive, const struct arrival *arrival, uint64
 
     msg_note_buffer(peer->msg, &receive->data, bytes);
     bool gets = can_get(route, address, bytes);
-    if (gets && !sender_helps(arrival, bytes)) {
+    enum help help = gets ? sender_help(arrival, bytes) : HELP_SURE;
+    if (help == HELP_NONE) {
         if (get(arrival, to, address, bytes, guard_address)) {
             receive_end(receive);
             return;
@@ -100,6 +132,11 @@ void inflow_fetch(struct request *receive, const struct arrival *arrival, uint64
     }
 
     struct inflow *inflow = create(arrival, receive, NULL, NULL);
+    inflow->end_byte = bytes;
+    if (help == HELP_PERHAPS) {
+        pull_tentatively(inflow, address, guard_address);
+        return;
+    }
     /* The sender takes the end, which it has probably written last and still has in its cache. */
     size_t own_bytes = gets ? bytes / 2 : 0;
     inflow->exposed =
@@ -107,7 +144,6 @@ void inflow_fetch(struct request *receive, const struct arrival *arrival, uint64
         route->link->ops->expose(route, to + own_bytes, bytes - own_bytes, &inflow->region);
     own_bytes = inflow->exposed ? own_bytes : 0;
     inflow->next_byte = own_bytes;
-    inflow->end_byte = bytes;
     pull(inflow, own_bytes ? 0 : FLAG_LAST);
     if (own_bytes && !get(arrival, to, address, own_bytes, guard_address))
         inflow->left_bytes = own_bytes;
@@ -172,6 +208,8 @@ static void end(struct inflow *inflow)
         pull(inflow, FLAG_LAST);
         return;
     }
+    if (inflow->tentative && !inflow->overtaken)
+        control_send(peer, &(struct control){PACKET_DONE, .id = inflow->id});
     if (inflow->receive)
         receive_end(inflow->receive);
     if (message) {
@@ -237,15 +275,56 @@ bool inflow_on_data(struct peer *peer, struct parcel parcel)
     return true;
 }
 
-bool inflow_on_put_done(struct peer *peer, struct parcel parcel)
+bool inflow_on_copied(struct peer *peer, struct parcel parcel)
 {
     (void)parcel;
     struct inflow *inflow = oldest_pull(peer);
-    if (!inflow || !inflow->exposed)
+    if (!inflow || !(inflow->exposed || inflow->overtaken))
         return false;
     list_remove(&inflow->link);
     land(inflow, true);
     return true;
+}
+
+/* The inflow stays, with no receive, for whatever the sender writes before it hears of this. */
+static void overtake(struct inflow *inflow)
+{
+    size_t at = inflow->next_byte;
+    inflow->overtaken =
+        copy_from_sender(inflow->peer->route, inflow->receive->data.base + at, inflow->address + at,
+                         inflow->end_byte - at, inflow->guard_address);
+    inflow->address = 0;
+    if (!inflow->overtaken)
+        return;
+    control_send(inflow->peer, &(struct control){PACKET_DONE, FLAG_OVERTAKEN, .id = inflow->id});
+    receive_end(inflow->receive);
+    inflow->receive = NULL;
+}
+
+static bool is_silent(struct peer *peer, int64_t now_ns)
+{
+    uint64_t packets = peer->in.packets + peer->out.packets;
+    if (peer->in.packets_at_look != packets)
+        peer->in.silent_since_ns = now_ns;
+    peer->in.packets_at_look = packets;
+    int64_t patience_ns = (int64_t)(oldest_pull(peer)->end_byte / BYTES_PER_PATIENT_NS);
+    return now_ns - peer->in.silent_since_ns >= MAX(patience_ns, LEAST_PATIENCE_NS);
+}
+
+void inflow_overtake_silent(struct msg *msg)
+{
+    int64_t now_ns = msg_now_ns(msg);
+    LIST_FOR_EACH_SAFE (at, &msg->tentative) {
+        struct peer *peer = CONTAINER_OF(at, struct peer, in.tentative);
+        if (!list_is_empty(&peer->in.pulls) && !is_silent(peer, now_ns))
+            continue;
+        list_detach(at);
+        LIST_FOR_EACH (link, &peer->in.pulls) {
+            struct inflow *inflow = CONTAINER_OF(link, struct inflow, link);
+            if (inflow->address)
+                overtake(inflow);
+        }
+    }
 }
 
 bool inflow_land(struct msg *msg)

@@ -23,7 +23,10 @@ void inflow_absorb(struct message *message, const struct blob_writer *writer);
 void inflow_redirect(struct message *message, struct request *receive);
 
 bool inflow_on_data(struct peer *peer, struct parcel parcel);
-bool inflow_on_put_done(struct peer *peer, struct parcel parcel);
+bool inflow_on_copied(struct peer *peer, struct parcel parcel);
+
+/* Copies the rest of each tentative pull whose sender has fallen silent. */
+void inflow_overtake_silent(struct msg *msg);
 
 /* Ends the inflows in msg->landing whose bytes have all come. Returns whether there were any. */
 bool inflow_land(struct msg *msg);

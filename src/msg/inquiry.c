@@ -141,7 +141,7 @@ static void count_packets(const struct msg *msg, const struct asked *asked,
             record->flags |= RECORD_UNSETTLED;
     }
     if (!list_is_empty(&msg->landing) || !list_is_empty(&msg->unflushed) ||
-        !list_is_empty(&msg->callbacks))
+        !list_is_empty(&msg->tentative) || !list_is_empty(&msg->callbacks))
         record->flags |= RECORD_UNSETTLED;
 }
 

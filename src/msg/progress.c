@@ -43,7 +43,7 @@ static const struct {
     [PACKET_PULL] = {send_on_pull, sizeof(struct pull)},
     [PACKET_DATA] = {inflow_on_data, 1},
     [PACKET_FOLLOWING_DATA] = {inflow_on_data, 1},
-    [PACKET_PUT_DONE] = {inflow_on_put_done, 0},
+    [PACKET_COPIED] = {inflow_on_copied, 0},
     [PACKET_DONE] = {send_on_done, 0},
     [PACKET_CREDIT] = {send_on_credit, sizeof(struct credit_limits)},
     [PACKET_BACKLOG] = {credit_on_backlog, sizeof(struct backlog_notice)},
@@ -168,6 +168,8 @@ static HOT NOINLINE bool move_packets(struct msg *msg, int packet_limit)
     }
     if (!list_is_empty(&msg->working))
         moved |= pump(msg);
+    if (UNLIKELY(!list_is_empty(&msg->tentative)))
+        inflow_overtake_silent(msg);
     if (UNLIKELY(msg->remote))
         moved |= flush_remote(msg);
     moved |= msg->completed;

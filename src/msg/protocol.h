@@ -15,7 +15,7 @@ enum packet_kind {
     PACKET_PULL,                         /* asks for part of an announced payload: struct pull */
     PACKET_DATA,                         /* the next bytes of the oldest unanswered PULL */
     PACKET_FOLLOWING_DATA,               /* the next bytes after an ANNOUNCE with FLAG_FOLLOWS */
-    PACKET_PUT_DONE,                     /* the oldest unanswered PULL was answered with put() */
+    PACKET_COPIED,                       /* put() or get() has met the oldest unanswered PULL */
     PACKET_DONE,                         /* the send is matched, or needed no longer */
 
     PACKET_CREDIT,  /* struct credit_limits */
@@ -43,6 +43,7 @@ enum {
     FLAG_OCCUPIED = 1 << 4,    /* with that: but it has other data to copy meanwhile */
     FLAG_LAST = 1 << 4,        /* on PULL: nothing more will be asked of this send */
     FLAG_PUT = 1 << 5,         /* on PULL: the region is valid */
+    FLAG_OVERTAKEN = 1 << 4,   /* on DONE: get() has met the PULL, so write no more for it */
     FLAG_YES = 1 << 6,
 };
 

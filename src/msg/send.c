@@ -154,9 +154,10 @@ static bool answer_pull(struct peer *peer, struct request *send)
     }
     if (send->send.stage == SEND_PULLED)
         return write_pieces(peer, send, PACKET_DATA);
-    if (transfer != TRANSFER_DONE && !ops->put_is_done(route, send->send.token))
+    if (send->send.stage == SEND_PUTTING && transfer != TRANSFER_DONE &&
+        !ops->put_is_done(route, send->send.token))
         return false;
-    control_send(peer, &(struct control){.kind = PACKET_PUT_DONE});
+    control_send(peer, &(struct control){.kind = PACKET_COPIED});
     return true;
 }
 
@@ -387,6 +388,8 @@ bool send_on_done(struct peer *peer, struct parcel parcel)
     if (!send)
         return false;
     send->send.awaits_peer = false;
+    if (send->send.stage == SEND_PULLED && (parcel.packet->flags & FLAG_OVERTAKEN))
+        send->send.stage = SEND_OVERTAKEN;
     if (send->send.stage == SEND_WAITING)
         settle(peer, send);
     return true;

@@ -11,8 +11,9 @@ enum send_stage {
     SEND_RUN,       /* in the backlog, standing for sends that wait in the spill */
     SEND_WAITING,
     SEND_PULLED,
-    SEND_TO_PUT,  /* pulled, with a region in `send.region` */
-    SEND_PUTTING, /* and with the link's token in `send.token` */
+    SEND_OVERTAKEN, /* pulled, but the receiver has since copied the rest */
+    SEND_TO_PUT,    /* pulled, with a region in `send.region` */
+    SEND_PUTTING,   /* and with the link's token in `send.token` */
     SEND_UNFLUSHED,
 };
 
