@@ -91,7 +91,7 @@ def flood(bench: Bench) -> None:
             seconds, mib = map(float, re.findall(r"([\d.]+) (?:s|MiB)$", output, re.MULTILINE))
             print(f"{mpi.name:12}{messages:12} messages{mib:10.1f} MiB{seconds:8.1f} s", flush=True)
             lines.setdefault(mpi.name, {})[messages] = mib
-            if mib > 300 or (seconds > 1 and mpi != bench.weir):
+            if mib > 300 or (seconds > 3 and mpi != bench.weir):
                 break
     plots.draw(
         lines, bench.folder / "flood.svg", "messages from each of 2 senders", "peak memory, MiB"
@@ -117,7 +117,7 @@ def instructions(bench: Bench) -> None:
 
 def imb_rows(suite: str, mpi: Contender) -> Figures:
     """The time for each benchmark, mode and size; where ranks differ, the greatest."""
-    output = mpi.run(2, PEERS / "impi_rt/bin" / suite, "-time", 0.05)
+    output = mpi.run(2, PEERS / "impi_rt/bin" / suite, "-time", 0.2)
     rows, name, mode, column = {}, "", "", 0
     for words in map(str.split, output.splitlines()):
         if words[:2] == ["#", "Benchmarking"]:
