@@ -61,7 +61,8 @@ static void watch_describe(void *state, struct needs *needs)
         needs_unknown(needs);
 }
 
-static ALWAYS_INLINE void watch_until_over(struct watch *watch)
+/* Returns whether all have come. */
+static ALWAYS_INLINE bool watch_briefly(struct watch *watch)
 {
     /* Each turn on a shared processor starts with an empty TLB, so the first few touch nothing but
      * the posts. */
@@ -69,11 +70,22 @@ static ALWAYS_INLINE void watch_until_over(struct watch *watch)
     bool yields = is_crowded && msg_may_yield(process_msg);
     for (int looks = yields ? BRIEF_TURNS : is_crowded ? 1 : BRIEF_LOOKS; looks > 0; looks--) {
         if (watch_look(watch))
-            return;
+            return true;
         if (yields)
             processor_yield();
     }
+    return false;
+}
+
+static void watch_patiently(struct watch *watch)
+{
     msg_wait(process_msg, &(struct wait){watch_is_over, watch_describe, watch});
+}
+
+static ALWAYS_INLINE void watch_until_over(struct watch *watch)
+{
+    if (!watch_briefly(watch))
+        watch_patiently(watch);
 }
 
 bool visit_await(const struct visit *visit, const struct round *round, int first, int count)
@@ -148,10 +160,12 @@ static NOINLINE bool meet_at_counter(const struct visit *visit, const struct rou
     struct board *board = visit->board;
     int size = board->size;
     post_publish(visit, &round->posts[board->rank], visit->length);
+    msg_count_parked(1);
 
     /* Makes every earlier arrival's post visible to the last. */
     uint64_t arrivals = atomic_fetch_add_explicit(board->arrivals, 1, memory_order_acq_rel) + 1;
     if (arrivals == board->epoch * size) {
+        msg_forget_parked();
         bool agree = visit_await(visit, round, 0, size);
         if (agree && reduction)
             operands_combine(board, &(struct operands){.round = round, .count = size}, reduction,
@@ -159,7 +173,12 @@ static NOINLINE bool meet_at_counter(const struct visit *visit, const struct rou
         post_publish(visit, &round->posts[size], agree ? visit->length : POST_UNSOUND);
         visit_wake_all(visit);
     }
-    bool agree = visit_await(visit, round, size, 1);
+    struct watch result = {visit, round->posts, NULL, size, size + 1};
+    if (!watch_briefly(&result) && !watch_look(&result)) {
+        msg_count_parked(-1);
+        watch_patiently(&result);
+    }
+    bool agree = round->posts[size].length == visit->length;
     if (agree && reduction)
         elements_copy(reduction, reduction->output, round_cell(round, size));
     return agree;

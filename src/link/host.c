@@ -123,11 +123,11 @@ struct ring host_ring(const struct host *host, int host_rank, int index)
                    index < LONG_RING_COUNT ? HOST_LONG_RING_BYTES : RING_DATA_BYTES);
 }
 
-bool host_is_crowded(const struct host *host, bool *settled)
+int host_processor_count(const struct host *host, bool *settled)
 {
     *settled = atomic_load(&host->header->joined) == host->size;
     int processors = 0;
     for (int word = 0; word < PROCESSOR_MASK_WORDS; word++)
         processors += __builtin_popcountll(atomic_load(&host->header->processors[word]));
-    return host->size > MIN(processors, host->header->processor_quota);
+    return MIN(processors, host->header->processor_quota);
 }

@@ -24,6 +24,7 @@ struct host_header {
     _Atomic int32_t joined;   /* each rank adds 1 after it has added its processors */
     _Atomic uint32_t notices; /* a bit for each notice that some rank has given */
     _Atomic uint64_t processors[PROCESSOR_MASK_WORDS];
+    _Alignas(128) _Atomic int32_t parked; /* see msg_count_parked() */
 };
 
 /* A rank's place, where its peers find it. */
@@ -58,8 +59,8 @@ static inline void *host_cell(const struct host *host, int cell)
     return host->cells + (size_t)cell * CELL_STRIDE_BYTES;
 }
 
-/* Whether the ranks outnumber the processors that they may use. Until all have joined, the answer
- * may be a false yes, and `*settled` is false. */
-bool host_is_crowded(const struct host *host, bool *settled);
+/* How many processors the ranks may use. Until all have joined, the answer may be too low, and
+ * `*settled` is false. */
+int host_processor_count(const struct host *host, bool *settled);
 
 #endif

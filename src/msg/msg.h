@@ -117,6 +117,12 @@ void msg_wait(struct msg *msg, const struct wait *wait);
 /* Whether a wait had best begin with a few yields, of which no thread or recorder need know. */
 bool msg_may_yield(const struct msg *msg);
 
+/* A crowded host counts the ranks that are yielding in vain, until the last reaches their
+ * collective. While they are many, other waits sleep at once: a rank that yields goes behind them
+ * all, but one that is woken goes first. The count is a hint, and may be too low. */
+void msg_count_parked(int change);
+void msg_forget_parked(void);
+
 /* The one way to test: makes progress unless the wait is over, and returns whether it is. */
 bool msg_poll(struct msg *msg, const struct wait *wait);
 

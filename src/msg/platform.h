@@ -28,6 +28,9 @@ struct platform {
     /* Lets other threads into the engine, and with `yield`, other processes onto the processor. */
     void (*give_way)(struct platform *platform, bool yield);
 
+    /* Whether a rank that yields would wait long for its next turn: see msg_count_parked(). */
+    bool (*many_are_parked)(struct platform *platform);
+
     /* The doorbell. Every arm() is ended by one disarm(), with at most one sleep() between. */
     uint32_t (*arm)(struct platform *platform);
     void (*sleep)(struct platform *platform, uint32_t ticket, int64_t timeout_ns);

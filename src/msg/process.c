@@ -18,13 +18,16 @@ enum { SPILL_BLOCK_BYTES = 32 * KIB };
 enum { FEW_RANKS = 4 };
 #define RING_SWEEP_NS (200 * MILLISECOND_NS)
 
+/* Sleeping and being woken cost about as much as this many turns of other ranks. */
+enum { TURNS_WORTH_A_SLEEP = 4 };
+
 struct msg *process_msg;
 
 static struct platform platform;
 static struct host host;
 static struct doorbell *bell;
 static int bell_pipe = -1;
-static int armed_count;
+static int processor_count, armed_count;
 static bool network_watched; /* by a sleeping thread; any others sleep on the futex */
 static int64_t swept_ns;
 
@@ -57,6 +60,24 @@ static void give_way(struct platform *self, bool yield)
         processor_yield();
         lock_resume(depth);
     }
+}
+
+void msg_count_parked(int change)
+{
+    atomic_fetch_add_explicit(&host.header->parked, change, memory_order_relaxed);
+}
+
+void msg_forget_parked(void)
+{
+    atomic_store_explicit(&host.header->parked, 0, memory_order_relaxed);
+}
+
+/* Until a good part of the ranks have arrived, the rest need their turns anyway. */
+static bool many_are_parked(struct platform *self)
+{
+    (void)self;
+    return atomic_load_explicit(&host.header->parked, memory_order_relaxed) >=
+           MAX(TURNS_WORTH_A_SLEEP * processor_count, host.size / 3);
 }
 
 static uint32_t arm(struct platform *self)
@@ -99,11 +120,17 @@ static void wake(struct platform *self, int process)
     doorbell_ring(&host.stations[job_host_rank_of(process)].bell);
 }
 
+static void count_processors(struct platform *self)
+{
+    processor_count = host_processor_count(&host, &self->settled);
+    self->crowded = host.size > processor_count;
+}
+
 static void housekeep(struct platform *self, struct msg *msg, int64_t now)
 {
     self->threaded = lock_is_enabled();
     if (!self->settled)
-        self->crowded = host_is_crowded(&host, &self->settled);
+        count_processors(self);
     shm_return_cells(self->local, self->crowded);
     if (job.host_size > FEW_RANKS && now - swept_ns >= RING_SWEEP_NS) {
         swept_ns = now;
@@ -172,6 +199,7 @@ enum error msg_start(void)
         .now_ns = now_ns,
         .processor_time_ns = processor_time_ns,
         .give_way = give_way,
+        .many_are_parked = many_are_parked,
         .arm = arm,
         .sleep = sleep_on_bell,
         .disarm = disarm,
@@ -184,7 +212,7 @@ enum error msg_start(void)
         .print = print,
         .end_job = end_job,
     };
-    platform.crowded = host_is_crowded(&host, &platform.settled);
+    count_processors(&platform);
     error = exhibit_join(&host.header->gallery, &platform);
     if (error)
         return error;

@@ -39,6 +39,11 @@ static void nap(struct msg *msg, const struct wait *wait, int64_t now_ns, int64_
     platform->disarm(platform);
 }
 
+static bool yield_pays(struct platform *platform, int yields)
+{
+    return yields < CROWDED_YIELDS && !platform->many_are_parked(platform);
+}
+
 static NOINLINE void wait_slowly(struct msg *msg, const struct wait *wait)
 {
     struct platform *platform = msg->platform;
@@ -66,8 +71,7 @@ static NOINLINE void wait_slowly(struct msg *msg, const struct wait *wait)
 
         if (moved || timeout_ns == 0)
             platform->give_way(platform, false);
-        else if (platform->crowded ? yields++ < CROWDED_YIELDS && quiet_ns < AWAKE_NS
-                                   : quiet_ns < AWAKE_NS)
+        else if (quiet_ns < AWAKE_NS && (!platform->crowded || yield_pays(platform, yields++)))
             platform->give_way(platform, platform->crowded || quiet_ns > SPIN_NS);
         else
             nap(msg, wait, now_ns, timeout_ns);
@@ -97,8 +101,11 @@ static NOINLINE bool yield_quickly(struct msg *msg, const struct wait *wait)
         bool moved = msg_progress(msg);
         if (wait->is_over(wait->state))
             return true;
-        if (!moved)
-            msg->platform->give_way(msg->platform, true);
+        if (moved)
+            continue;
+        if (!yield_pays(msg->platform, yields))
+            return false;
+        msg->platform->give_way(msg->platform, true);
         if (wait->is_over(wait->state))
             return true;
     }

@@ -144,6 +144,13 @@ static void housekeep(struct platform *platform, struct msg *msg, int64_t at_ns)
     (void)platform, (void)msg, (void)at_ns;
 }
 
+/* The simulated programs have no collectives. */
+static bool many_are_parked(struct platform *platform)
+{
+    (void)platform;
+    return false;
+}
+
 static int thread_count(struct platform *platform)
 {
     (void)platform;
@@ -236,6 +243,7 @@ void world_create(int rank_count)
             .now_ns = now_ns,
             .processor_time_ns = processor_time_ns,
             .give_way = give_way,
+            .many_are_parked = many_are_parked,
             .arm = arm,
             .sleep = sleep_armed,
             .disarm = disarm,
