@@ -186,6 +186,14 @@ static ALWAYS_INLINE struct parcel ring_peek(const struct ring_reader *reader)
     return ring_parcel(&reader->ring, ring_advance(&reader->ring, reader->next, bytes), bytes);
 }
 
+/* The reader's view, which a writer that has claimed and not yet committed can make a false no. */
+static inline bool ring_is_half_full(const struct ring_reader *reader)
+{
+    struct ring_reader ahead = *reader;
+    ahead.next.packets += reader->ring.packet_count / 2;
+    return ring_next(&ahead) != NULL;
+}
+
 /* Returns whether a writer asked to be woken when there is room. */
 static ALWAYS_INLINE bool ring_release(struct ring_reader *reader)
 {

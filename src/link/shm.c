@@ -245,7 +245,8 @@ static struct parcel shm_claim(struct route *route, size_t bytes)
     struct parcel parcel = route->ring ? ring_claim(route->ring, ring_bytes)
                                        : ring_claim_shared(&to->inbox, ring_bytes);
     route->claim_is_cold = parcel.packet && goes_through_memory(shm, to, ring_bytes);
-    if (UNLIKELY(!to->ring_is_resident) && ring_bytes > PACKET_INLINE_BYTES && has_long_ring(to)) {
+    if (UNLIKELY(!to->ring_is_resident) && ring_bytes > PACKET_INLINE_BYTES && has_long_ring(to) &&
+        !shm->crowded) {
         /* A stream is about to go all round it, and one call costs less than a fault a page. */
         memory_populate(to->ring.ring.data, HOST_LONG_RING_BYTES);
         to->ring_is_resident = true;
@@ -283,8 +284,12 @@ static void turn_to(struct shm *shm, struct queue *queue)
     shm->link.ring = queue == shm->queues ? NULL : &queue->reader;
 }
 
+/* Waking a writer costs as much as reading many packets, so it waits until there is room for many.
+ */
 static COLD void wake_writers(struct shm *shm, struct queue *queue)
 {
+    if (ring_is_half_full(&queue->reader))
+        return;
     atomic_store(&queue->reader.ring.control->room_wanted, 0);
     for (int word = 0; word * 64 < shm->host->size; word++)
         for (uint64_t waiters = atomic_exchange(&shm->station->room_waiters[word], 0); waiters;

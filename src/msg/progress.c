@@ -217,7 +217,7 @@ bool msg_progress(struct msg *msg)
 
 void msg_progress_between_receives(struct msg *msg)
 {
-    bool brisk = msg->countdown_period == LONGEST_COUNTDOWN && msg->posted_count == 0;
+    bool brisk = msg->countdown_period > 1 && msg->posted_count == 0;
     progress(msg, brisk ? PACKETS_BETWEEN_RECEIVES : PACKETS_IN_A_CALL);
 }
 
