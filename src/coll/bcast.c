@@ -20,10 +20,14 @@ static void bcast_whole(struct schedule *schedule, const struct party *party, st
         int parent = (int)(number - number % (weight * radix));
         schedule_receive_now(schedule, party, ring_step(parent, root, size), data);
     }
-    for (weight /= radix; weight > 0; weight /= radix)
-        for (int digit = 1; digit < radix && number + digit * weight < size; digit++)
-            schedule_send(schedule, party, ring_step((int)(number + digit * weight), root, size),
-                          data);
+    for (weight /= radix; weight > 0; weight /= radix) {
+        for (int digit = 1; digit < radix && number + digit * weight < size; digit++) {
+            int child = (int)(number + digit * weight);
+            bool is_last = weight == 1 && (digit == radix - 1 || child == size - 1);
+            (is_last ? schedule_send_now : schedule_send)(schedule, party,
+                                                          ring_step(child, root, size), data);
+        }
+    }
     schedule_join(schedule);
 }
 
