@@ -127,8 +127,8 @@ static int reduce_local(struct call *call, const void *inbuf, void *inoutbuf, MP
 {
     struct datatype *type = arg_datatype(call, datatype);
     struct op *op = arg_op(call, handle, type);
-    arg_typed_buffer(call, inbuf, count, type);
-    if (arg_typed_buffer(call, inoutbuf, count, type).bytes > 0 && inbuf == inoutbuf)
+    arg_buffer(call, inbuf, count, datatype);
+    if (arg_buffer(call, inoutbuf, count, datatype).bytes > 0 && inbuf == inoutbuf)
         call_fail(call, ERR_BUFFER, "inbuf and inoutbuf are both %p; they must not overlap", inbuf);
     if (call_ok(call))
         op_apply(op, type, (size_t)count, inbuf, inoutbuf);
