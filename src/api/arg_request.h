@@ -35,10 +35,10 @@ COLD void call_fail_request(struct call *call, MPI_Request handle);
 /* NULL for MPI_REQUEST_NULL, which is no error. */
 static inline struct request *arg_request_or_null(struct call *call, MPI_Request handle)
 {
-    if (!call_ok(call) || handle == MPI_REQUEST_NULL)
+    if (!call_ok(call))
         return NULL;
     struct request *request = request_of_handle(handle);
-    if (UNLIKELY(!request))
+    if (UNLIKELY(!request) && handle != MPI_REQUEST_NULL)
         call_fail_request(call, handle);
     return request;
 }
