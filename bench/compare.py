@@ -26,14 +26,18 @@ class Bench:
     peers: list[Contender]
     folder: Path
     rounds: int
+    best: bool
 
-    def medians(
+    def summary(self, times: list[float]) -> float:
+        return min(times) if self.best else statistics.median(times)
+
+    def compare(
         self, everyone: list[Contender], run: Callable[[Contender], Figures]
     ) -> dict[str, Figures]:
         """By library, and then by row. The libraries take turns, so that all meet the same noise."""
         rounds = [{mpi.name: run(mpi) for mpi in everyone} for _ in range(self.rounds)]
         return {
-            name: {row: statistics.median(each[name][row] for each in rounds) for row in rows}
+            name: {row: self.summary([each[name][row] for each in rounds]) for row in rows}
             for name, rows in rounds[0].items()
         }
 
@@ -61,7 +65,7 @@ def speed(bench: Bench) -> None:
         bench.host(mpi, "empty")
         return rows | {"empty_job": (time.monotonic() - began) * 1e6}
 
-    print_table(bench.medians([bench.weir, *bench.peers], run), "microseconds")
+    print_table(bench.compare([bench.weir, *bench.peers], run), "microseconds")
 
 
 def settings(bench: Bench) -> None:
@@ -69,11 +73,11 @@ def settings(bench: Bench) -> None:
     report = f"WEIR_REPORT={bench.folder}/report.json"
     for name, variable in ("recording", report), ("no copy", "WEIR_CROSS_MEMORY=off"):
         everyone = [replace(bench.weir, name=name, variables=(variable,)), bench.weir]
-        print_table(bench.medians(everyone, lambda mpi: figures(bench.host(mpi))), "microseconds")
+        print_table(bench.compare(everyone, lambda mpi: figures(bench.host(mpi))), "microseconds")
 
 
 def latency(bench: Bench) -> None:
-    results = bench.medians(
+    results = bench.compare(
         [bench.weir, *bench.peers], lambda mpi: figures(bench.host(mpi, "sizes"))
     )
     print_table(results, "bytes; microseconds")
@@ -136,7 +140,7 @@ def imb_rows(suite: str, mpi: Contender) -> Figures:
 def imb(bench: Bench) -> None:
     """Intel's own binaries."""
     for suite in "IMB-MPI1", "IMB-RMA":
-        results = bench.medians(bench.drop_ins(), partial(imb_rows, suite))
+        results = bench.compare(bench.drop_ins(), partial(imb_rows, suite))
         print_table(results, f"{suite}, microseconds")
         ours, *theirs = results.values()
         ratios = [ours[row] / min(peer[row] for peer in theirs) for row in ours]
@@ -158,10 +162,10 @@ def solvers(bench: Bench) -> None:
     def petsc(mpi: Contender) -> Figures:
         return {"PETSc": float(mpi.run(2, *in_bench, PEERS / "petsc/bin/python", "petsc_solve.py"))}
 
-    print_table(bench.medians(bench.drop_ins(), scalapack), "nanoseconds a flop")
+    print_table(bench.compare(bench.drop_ins(), scalapack), "nanoseconds a flop")
     # This PETSc needs symbols of MPICH 5 that Intel MPI lacks.
     able = [mpi for mpi in bench.drop_ins() if mpi.name != "Intel MPI"]
-    print_table(bench.medians(able, petsc), "seconds")
+    print_table(bench.compare(able, petsc), "seconds")
 
 
 PARTS = {
@@ -174,9 +178,15 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=["speed", "latency", "flood"])
     parser.add_argument("--rounds", type=int, default=5, help="interleaved runs of each library")
+    parser.add_argument(
+        "--best",
+        action="store_true",
+        help="take each library's least time, not its median: for a virtual machine whose cores "
+        "move between chiplets",
+    )
     options = parser.parse_args()
     build = options.build.resolve()
-    bench = Bench(weir(build), installed_peers(), build / "bench", options.rounds)
+    bench = Bench(weir(build), installed_peers(), build / "bench", options.rounds, options.best)
     bench.folder.mkdir(exist_ok=True)
     if not bench.peers:
         print(f"No peer is in {PEERS}, so Weir runs alone; --help says how to add one.")
