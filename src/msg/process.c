@@ -124,6 +124,11 @@ static void wake(struct platform *self, int process)
     doorbell_ring(&host.mailboxes[job_host_rank_of(process)].bell);
 }
 
+void process_wake(void)
+{
+    doorbell_wake(bell);
+}
+
 static _Atomic uint8_t *send_claim(struct platform *self, int process, uint32_t id)
 {
     (void)self;

@@ -20,6 +20,10 @@ enum error process_engine_start(void);
 void process_engine_stop(void);
 void process_finalize(void);
 
+/* Wakes this process's sleeping waits, after a store that may end one. It needs no lock, so a
+ * thread of the library's own may call it while the engine runs. */
+void process_wake(void);
+
 /* An oversubscribed host counts the ranks that are yielding in vain, until the last reaches their
  * collective. While they are many, other waits sleep at once: a rank that yields goes behind them
  * all, but one that is woken goes first. The count is a hint, and may be too low. */

@@ -45,6 +45,11 @@ struct thread_set threads_list(void)
     return all;
 }
 
+void threads_adopt(int id)
+{
+    thread_set_add(&own, id);
+}
+
 void threads_adopt_new(struct thread_set before)
 {
     struct thread_set all = threads_list();

@@ -17,6 +17,9 @@ int thread_id(void);
 /* Every thread of the process. */
 struct thread_set threads_list(void);
 
+/* Counts that thread as the library's own. */
+void threads_adopt(int id);
+
 /* Counts the threads that have started since `before` as the library's own, and frees that set. */
 void threads_adopt_new(struct thread_set before);
 
