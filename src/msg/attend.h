@@ -3,12 +3,25 @@
 #ifndef MSG_ATTEND_H
 #define MSG_ATTEND_H
 
-#include "msg/engine/engine.h"
+#include "msg/engine/request.h"
+
+struct wait;
+struct waiter;
 
 /* Call when the wait has just been found not to be over. Returns how long the thread may sleep. */
 int64_t attend_to_wait(struct msg *msg, const struct waiter *waiter, int64_t now_ns);
 
 /* The same for a poll that failed. The clock is read only if `look`. */
 void attend_to_poll(struct msg *msg, const struct wait *wait, bool look);
+
+/* For a call that reads a window, as a program may do in a loop until a flag changes. Returns
+ * whether such calls come so seldom that the very next one should come here too. */
+bool attend_to_spin(struct msg *msg, const struct wait *spin);
+
+/* A window has sent or received a message of its own. */
+void attend_to_window_message(struct msg *msg);
+
+/* The program is about to cancel it, which it may likewise do in a loop. */
+void attend_to_cancel(struct request *request);
 
 #endif

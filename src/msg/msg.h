@@ -3,6 +3,7 @@
 #ifndef MSG_MSG_H
 #define MSG_MSG_H
 
+#include "msg/attend.h"
 #include "msg/engine/context.h"
 #include "msg/engine/request.h"
 #include "msg/finalize.h"

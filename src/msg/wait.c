@@ -1,6 +1,7 @@
 #include "msg/wait.h"
 
 #include "msg/attend.h"
+#include "msg/engine/engine.h"
 #include "msg/engine/request.h"
 #include "msg/progress.h"
 #include "msg/publish.h"
@@ -156,7 +157,8 @@ bool msg_poll(struct msg *msg, const struct wait *wait)
     struct platform *platform = msg->platform;
     if (!moved && (platform->oversubscribed || platform->threaded)) {
         struct origin origin = call_origin;
-        platform->give_way(platform, platform->oversubscribed);
+        /* A sample that yielded at each poll would take long, and find every cache cold. */
+        platform->give_way(platform, platform->oversubscribed && !work_is_sampling());
         call_origin = origin;
     }
     return false;

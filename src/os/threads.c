@@ -1,8 +1,10 @@
 #include "os/threads.h"
 
 #include "base/memory.h"
+#include "os/clock.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -24,7 +26,7 @@ void thread_set_add(struct thread_set *set, int id)
     set->ids[set->count++] = id;
 }
 
-static bool set_has(struct thread_set set, int id)
+bool thread_set_has(struct thread_set set, int id)
 {
     for (int i = 0; i < set.count; i++)
         if (set.ids[i] == id)
@@ -54,7 +56,7 @@ void threads_adopt_new(struct thread_set before)
 {
     struct thread_set all = threads_list();
     for (int i = 0; before.count > 0 && i < all.count; i++)
-        if (!set_has(before, all.ids[i]))
+        if (!thread_set_has(before, all.ids[i]))
             thread_set_add(&own, all.ids[i]);
     free(all.ids);
     free(before.ids);
@@ -65,20 +67,27 @@ void threads_disown_ended(void)
     struct thread_set all = threads_list();
     int kept_count = 0;
     for (int i = 0; i < own.count; i++)
-        if (set_has(all, own.ids[i]))
+        if (thread_set_has(all, own.ids[i]))
             own.ids[kept_count++] = own.ids[i];
     own.count = kept_count;
     free(all.ids);
 }
 
-int threads_of_program(void)
+struct thread_set threads_list_of_program(void)
 {
     struct thread_set all = threads_list();
-    int count = 0;
+    int kept_count = 0;
     for (int i = 0; i < all.count; i++)
-        count += !set_has(own, all.ids[i]);
+        if (!thread_set_has(own, all.ids[i]))
+            all.ids[kept_count++] = all.ids[i];
+    return (struct thread_set){all.ids, kept_count};
+}
+
+int threads_of_program(void)
+{
+    struct thread_set all = threads_list_of_program();
     free(all.ids);
-    return all.count > 0 ? count : INT32_MAX;
+    return all.count > 0 ? all.count : INT32_MAX;
 }
 
 static bool waits_for_descriptor(long call)
@@ -95,26 +104,72 @@ static bool waits_for_descriptor(long call)
     return false;
 }
 
-/* See /proc/pid/syscall in proc(5): "running", or the call's number and its arguments. */
-static enum thread_activity activity_of(int id)
+/* Empty if the thread has ended, or the file is closed to us. */
+static void read_task_file(int id, const char *name, char *text, size_t text_bytes)
 {
-    char path[64], line[256] = "";
-    snprintf(path, sizeof path, "/proc/self/task/%d/syscall", id);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return THREADS_BUSY;
-    char *at = fgets(line, sizeof line, file);
-    fclose(file);
-    long call = strtol(line, &at, 10);
-    if (at == line)
-        return THREADS_BUSY;
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/%s", id, name);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t bytes = file < 0 ? 0 : read(file, text, text_bytes - 1);
+    text[MAX(bytes, 0)] = '\0';
+    if (file >= 0)
+        close(file);
+}
+
+struct blocking_call {
+    long number; /* -1 if the thread is in none */
     uint64_t arguments[4];
-    for (size_t i = 0; i < COUNT_OF(arguments); i++)
-        arguments[i] = strtoull(at, &at, 16);
-    int operation = (int)arguments[1] & FUTEX_CMD_MASK;
-    if (call == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET))
-        return arguments[3] ? THREADS_LISTENING : THREADS_PARKED;
-    return waits_for_descriptor(call) ? THREADS_LISTENING : THREADS_BUSY;
+};
+
+/* See /proc/pid/syscall in proc(5): "running", or the call's number and its arguments. */
+static struct blocking_call blocking_call_of(int id)
+{
+    char line[256], *at;
+    read_task_file(id, "syscall", line, sizeof line);
+    struct blocking_call call = {.number = strtol(line, &at, 10)};
+    if (at == line)
+        call.number = -1;
+    for (size_t i = 0; i < COUNT_OF(call.arguments); i++)
+        call.arguments[i] = strtoull(at, &at, 16);
+    return call;
+}
+
+static enum thread_activity activity_in(struct blocking_call call)
+{
+    int operation = (int)call.arguments[1] & FUTEX_CMD_MASK;
+    if (call.number == SYS_futex && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET))
+        return call.arguments[3] ? THREADS_LISTENING : THREADS_PARKED;
+    return waits_for_descriptor(call.number) ? THREADS_LISTENING : THREADS_BUSY;
+}
+
+static const char *field_in(const char *status, const char *label)
+{
+    const char *at = strstr(status, label);
+    return at ? at + strlen(label) : "";
+}
+
+/* As pthread_getcpuclockid() makes it, which would need the thread's handle. */
+static clockid_t processor_clock_of(int id)
+{
+    enum { OF_THREAD = 4, SCHEDULED_TIME = 2 };
+    return (clockid_t)(~(unsigned)id << 3 | OF_THREAD | SCHEDULED_TIME);
+}
+
+struct thread_usage thread_read_usage(int id)
+{
+    char status[8 * KIB];
+    read_task_file(id, "status", status, sizeof status);
+    char state = *field_in(status, "\nState:\t");
+    struct blocking_call call = blocking_call_of(id);
+    struct timespec used = {0};
+    clock_gettime(processor_clock_of(id), &used);
+    return (struct thread_usage){
+        .processor_ns = used.tv_sec * SECOND_NS + used.tv_nsec,
+        .sleeps = strtol(field_in(status, "\nvoluntary_ctxt_switches:"), NULL, 10),
+        .is_runnable = state == 'R' || !state,
+        .is_served = state == 'D' || call.number == SYS_wait4 || call.number == SYS_waitid,
+        .activity = activity_in(call),
+    };
 }
 
 enum thread_activity threads_activity(struct thread_set ignored)
@@ -123,9 +178,9 @@ enum thread_activity threads_activity(struct thread_set ignored)
     enum thread_activity most = all.count > 0 ? THREADS_PARKED : THREADS_BUSY;
     for (int i = 0; i < all.count && most != THREADS_BUSY; i++) {
         int id = all.ids[i];
-        if (id == thread_id() || set_has(own, id) || set_has(ignored, id))
+        if (id == thread_id() || thread_set_has(own, id) || thread_set_has(ignored, id))
             continue;
-        enum thread_activity activity = activity_of(id);
+        enum thread_activity activity = activity_in(blocking_call_of(id));
         most = MAX(most, activity);
     }
     free(all.ids);

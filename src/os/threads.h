@@ -11,6 +11,7 @@ struct thread_set {
 };
 
 void thread_set_add(struct thread_set *set, int id);
+bool thread_set_has(struct thread_set set, int id);
 
 int thread_id(void);
 
@@ -26,6 +27,7 @@ void threads_adopt_new(struct thread_set before);
 /* After some of those have ended, since the program's threads may get their ids. */
 void threads_disown_ended(void);
 
+struct thread_set threads_list_of_program(void);
 int threads_of_program(void);
 
 enum thread_activity {
@@ -36,5 +38,15 @@ enum thread_activity {
 
 /* That of the most active of the program's threads, apart from this one and those in `ignored`. */
 enum thread_activity threads_activity(struct thread_set ignored);
+
+struct thread_usage {
+    int64_t processor_ns;
+    long sleeps;
+    bool is_runnable; /* or its state cannot be read */
+    bool is_served;   /* it waits for a disk, or for a child process */
+    enum thread_activity activity;
+};
+
+struct thread_usage thread_read_usage(int id);
 
 #endif

@@ -4,6 +4,7 @@
 #include "rma/direct.h"
 #include "rma/origin.h"
 #include "rma/passive.h"
+#include "rma/spin.h"
 
 static void accumulate_part(const struct rma_operation *access, const struct buffer *memory,
                             size_t done, const void *packed, size_t bytes)
@@ -93,21 +94,27 @@ enum error access_start(struct rma_operation *access)
 {
     struct window *window = access->window;
     struct target *target = access->target;
+    spin_note_place(window, target->rank, (intptr_t)access->layout.base, access->layout.bytes);
     if (!target->direct && target->rank != window->rank) {
         passive_prepare(window, target);
-        if (!access_across_memory(access))
+        if (access_across_memory(access))
+            spin_note_value(window, &access->result);
+        else
             origin_access(access);
         return OK;
     }
     enum error error = target->direct ? OK : check_attached(window, &access->layout);
-    if (!error)
-        access_directly(access);
-    return error;
+    if (error)
+        return error;
+    access_directly(access);
+    spin_note_value(window, &access->result);
+    return OK;
 }
 
 enum error access_swap(struct window *window, struct target *target, int64_t offset,
                        const void *value, const void *expected, void *old, size_t bytes)
 {
+    spin_note_place(window, target->rank, offset, bytes);
     if (!target->direct && target->rank != window->rank) {
         passive_prepare(window, target);
         origin_swap(window, target, offset, value, expected, old, bytes);
@@ -115,7 +122,9 @@ enum error access_swap(struct window *window, struct target *target, int64_t off
     }
     struct buffer memory = buffer_of_bytes(address_add(target->direct, offset), bytes);
     enum error error = target->direct ? OK : check_attached(window, &memory);
-    if (!error)
-        direct_swap(target->locks, memory.base, value, expected, old, bytes);
-    return error;
+    if (error)
+        return error;
+    direct_swap(target->locks, memory.base, value, expected, old, bytes);
+    spin_note_value(window, &(struct buffer){.base = old, bytes});
+    return OK;
 }

@@ -50,6 +50,7 @@ static void window_destroy(struct window *window)
     table_remove(&window_table, window->scope.index);
     error_scope_destroy(&window->scope);
     info_free(window->hints);
+    map_destroy(&window->seen);
     free(window->name);
     free(window->targets);
     free(window);

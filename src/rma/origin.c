@@ -2,6 +2,7 @@
 
 #include "job/job.h"
 #include "os/settings.h"
+#include "rma/spin.h"
 #include "rma/target.h"
 
 /* A reply that has yet to come. */
@@ -12,6 +13,7 @@ struct am_reply {
     struct request *request; /* the program's, if it has one */
     uint64_t serial;
     size_t bytes, cost_bytes;
+    struct buffer room; /* where it lands */
 
     /* If `result` has bytes, the reply lands in `staging` and goes from there to `offset`. */
     struct buffer result;
@@ -207,6 +209,8 @@ static void take_reply(struct request *receive)
         reply->window->refuser = reply->target->rank;
     else if (reply->result.bytes)
         buffer_write(&reply->result, reply->offset, reply->staging, reply->bytes);
+    attend_to_window_message(process_msg);
+    spin_note_value(reply->window, &reply->room);
     if (reply->result.type)
         datatype_release(reply->result.type);
     operation_advance(reply->request);
@@ -281,6 +285,7 @@ static struct am_reply *expect_reply(struct window *window, struct target *targe
     }
     struct envelope from = window_envelope(window, target->rank, header->reply_tag);
     struct request *receive = msg_start_receive(&from, &room);
+    reply->room = room;
     receive->state = reply;
     receive->on_complete = take_reply;
     return reply;
@@ -295,6 +300,7 @@ static void send_am(struct window *window, struct target *target, struct am_head
     struct buffer message = buffer_of_bytes(header, message_bytes);
     header->origin = window->rank;
     msg_send(&to, &message, SEND_STANDARD);
+    attend_to_window_message(process_msg);
     if (!header->reply_tag && list_is_empty(&target->unconfirmed))
         list_append(&window->unconfirmed, &target->unconfirmed);
 }
@@ -467,6 +473,7 @@ static void await_lock_answer(struct window *window, struct am_header *header,
     if (header)
         send_am(window, &window->targets[state->rank], header, sizeof *header);
     msg_wait(process_msg, wait);
+    attend_to_window_message(process_msg);
     (void)request_free(state->receive);
 }
 

@@ -7,6 +7,7 @@
 #define RMA_PASSIVE_H
 
 #include "rma/origin.h"
+#include "rma/spin.h"
 
 /* `is_nocheck` is MPI_MODE_NOCHECK: nobody will want a conflicting lock, so none is taken. */
 enum error passive_lock(struct window *window, struct target *target, enum lock_mode mode,

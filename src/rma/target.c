@@ -25,6 +25,7 @@ static void forget_send(struct request *send)
 void target_send(const struct envelope *to, const struct buffer *data, void *allocation)
 {
     struct request *send = msg_start_send(to, data, SEND_STANDARD);
+    attend_to_window_message(process_msg);
     if (send->complete) {
         free(allocation);
         (void)request_free(send);
@@ -289,6 +290,7 @@ static void serve_and_listen(struct request *receive)
     struct buffer room = buffer_of_bytes(&service.fragment, sizeof service.fragment);
     do {
         if (receive) {
+            attend_to_window_message(process_msg);
             serve(&receive->outcome, &service.fragment);
             (void)request_free(receive);
         }

@@ -44,12 +44,3 @@ void window_set_name(struct window *window, const char *name)
     window->name = string_duplicate(name);
     comm_set_name(window->comm, window->name);
 }
-
-void window_give_way(const struct window *window)
-{
-    /* Some microseconds of spinning. Such calls may also be useful work, which a yield delays. */
-    enum { POLLS_PER_YIELD = 256 };
-    msg_progress(process_msg);
-    if (window->polls % POLLS_PER_YIELD == 0 && msg_is_oversubscribed(process_msg))
-        sched_yield();
-}

@@ -8,6 +8,7 @@
 #ifndef RMA_WINDOW_H
 #define RMA_WINDOW_H
 
+#include "base/map.h"
 #include "comm/comm.h"
 #include "rma/attached.h"
 #include "rma/backoff.h"
@@ -110,6 +111,10 @@ struct window {
     struct hook lock_hook; /* added while the queue is not empty */
     uint64_t watched_lock; /* the lock word as that hook last saw it */
     int64_t announce_ns;   /* when to tell the queue of its holder, if it has not changed */
+
+    /* Only spin.c uses these. */
+    struct map seen;
+    bool was_sampled;
 };
 
 struct window_arguments {
@@ -149,17 +154,6 @@ struct info *window_default_hints(void);
 
 /* Takes the hints that a program may change, and ignores the rest. */
 void window_set_hints(struct window *window, const struct info *hints);
-
-void window_give_way(const struct window *window);
-
-/* For calls that a program may spin on, and that would otherwise never make progress. */
-static ALWAYS_INLINE void window_poll(struct window *window)
-{
-    enum { POLLS_PER_PROGRESS = 16 };
-    msg_note_choice(process_msg);
-    if (UNLIKELY(++window->polls % POLLS_PER_PROGRESS == 0))
-        window_give_way(window);
-}
 
 /* Releases the lock on `target`, whose locks this rank may use, for the rank `holder`. */
 static inline void window_release(const struct window *window, const struct target *target,

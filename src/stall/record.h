@@ -41,6 +41,10 @@ enum record_flag {
     RECORD_RUNNING = 1 << 13, /* not waiting; its edges go to those that it lately heard from */
     RECORD_CHOSE = 1 << 14,   /* it has lately made a nondeterministic choice */
 
+    /* Only in replies to a coordinator: the rank has threads outside MPI, and they are */
+    RECORD_THREADS_PARKED = 1 << 15, /* all parked, as a pool's are */
+    RECORD_THREADS_TIMED = 1 << 16,  /* not all parked */
+
     RECORD_UNPROVABLE = RECORD_POLLING | RECORD_THREADS | RECORD_UNKNOWN | RECORD_AWAITS_REPLY,
 };
 

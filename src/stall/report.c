@@ -287,9 +287,28 @@ static int next_example(const struct report_output *writer)
     return best;
 }
 
+static void add_threads(struct report_output *writer, uint32_t flag, const char *state)
+{
+    bool any = false;
+    for (int rank = 0; rank < writer->count; rank++) {
+        writer->group[rank] =
+            writer->report->analysis->stuck[rank] && (flags_of(writer, rank) & flag);
+        any |= writer->group[rank];
+    }
+    if (!any)
+        return;
+    text_add(writer->text, "\n  The other threads of ");
+    text_add_ranks(writer->text, writer->group, writer->count);
+    text_add(writer->text, " %s.", state);
+}
+
 static void add_ending(struct report_output *writer, int cause)
 {
     const struct report *report = writer->report;
+    add_threads(writer, RECORD_THREADS_PARKED,
+                "are asleep until they are given work, as in a pool");
+    add_threads(writer, RECORD_THREADS_TIMED,
+                "do no work: they sleep until a timer or input wakes them");
     if (report->strict)
         text_add(writer->text, "\n  Strict mode is on: every send waits for its receive, as it may "
                                "on any MPI.");

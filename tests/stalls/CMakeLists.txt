@@ -1,4 +1,4 @@
-foreach(name scenarios floods)
+foreach(name scenarios floods loops)
     add_test_program(stalls/${name} test-stalls-${name} ${name}.c)
     target_link_libraries(test-stalls-${name} PRIVATE mpi pthread)
     target_compile_options(test-stalls-${name} PRIVATE -O0)

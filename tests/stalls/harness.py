@@ -22,11 +22,11 @@ for _name in [name for name in os.environ if name.startswith("WEIR_")]:
     del os.environ[_name]
 
 
-def line(word):
-    """The place that scenarios.c marks with this word, as reports give it."""
-    lines = (HERE / "scenarios.c").read_text().splitlines()
+def line(word, source="scenarios.c"):
+    """The place that the source marks with this word, as reports give it."""
+    lines = (HERE / source).read_text().splitlines()
     (number,) = [at for at, text in enumerate(lines, 1) if f"at: {word} */" in text]
-    return f"scenarios.c:{number} "
+    return f"{source}:{number} "
 
 
 class Case(unittest.TestCase):

@@ -8,6 +8,7 @@
 #include "api/args/type.h"
 #include "api/args/window.h"
 #include "rma/epoch.h"
+#include "rma/spin.h"
 
 /* A buffer of the origin's, as the program gave it. */
 struct given_buffer {
@@ -55,9 +56,9 @@ plain_place_of(const struct call *call, struct given_target given, struct given_
 {
     struct window *window = window_at(win_index(given.win));
     uint32_t type = datatype_index(given.type);
-    if (UNLIKELY(!call_ok(call) || !window || (unsigned)given.rank >= (unsigned)window->size ||
-                 type >= TYPE_PREDEFINED_END || (uint64_t)given.count > INT32_MAX ||
-                 (request.is_wanted && !request.handle)))
+    if (UNLIKELY(!call_ok(call) || call_is_observed(call) || !window ||
+                 (unsigned)given.rank >= (unsigned)window->size || type >= TYPE_PREDEFINED_END ||
+                 (uint64_t)given.count > INT32_MAX || (request.is_wanted && !request.handle)))
         return (struct plain_place){0};
 
     const struct target *target = &window->targets[given.rank];

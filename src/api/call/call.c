@@ -1,10 +1,12 @@
 #include "api/call/call.h"
 
 #include "api/call/error_code.h"
+#include "api/call/polling.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "msg/msg.h"
 #include "os/lock.h"
+#include "os/work.h"
 #include "runtime/mixing.h"
 #include "runtime/session.h"
 #include "watch/recorder.h"
@@ -12,7 +14,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-enum { GATE_SHUT = 1, GATE_LOCKED = 2, GATE_RECORDED = 4 };
+enum { GATE_SHUT = 1, GATE_LOCKED = 2, GATE_RECORDED = 4, GATE_SAMPLED = 1 << 7 };
 enum { HOLDS_LOCK = 1, HOLDS_STARTUP_MUTEX = 2, HOLDS_TIMER = 4, HOLDS_OBJECTS = 8 };
 
 unsigned char call_gate = GATE_SHUT;
@@ -23,9 +25,10 @@ static pthread_mutex_t startup_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 void call_gate_update(void)
 {
-    unsigned char gate = (library_is_in_use() ? 0 : GATE_SHUT) |
-                         (lock_is_enabled() ? GATE_LOCKED : 0) |
-                         (recorder_profile ? GATE_RECORDED : 0);
+    unsigned char gate =
+        (library_is_in_use() ? 0 : GATE_SHUT) | (lock_is_enabled() ? GATE_LOCKED : 0) |
+        (recorder_profile ? GATE_RECORDED : 0) | (work_is_sampling() ? GATE_SAMPLED : 0);
+    work_on_sampling = call_gate_update;
     /* Pairs with gate_has(): whoever sees GATE_LOCKED sees a library that has started. */
     __atomic_store_n(&call_gate, gate, __ATOMIC_RELEASE);
 }
@@ -59,10 +62,23 @@ static NOINLINE void pass_gate(struct call *call, bool needs_mpi)
     }
 }
 
+static NOINLINE void sample_call(struct call *call)
+{
+    call->gated |= CALL_OBSERVED;
+    if (!call_may_be_polling(call->name))
+        work_note();
+    work_review();
+}
+
 HOT NOINLINE void call_enter(struct call *call, const void *site, bool needs_mpi)
 {
+    bool is_sampled = gate_has(GATE_SAMPLED);
+    if (UNLIKELY(is_sampled))
+        work_enter_call(); /* waiting for the lock is not the program's work */
     if (gate_has(GATE_SHUT | GATE_LOCKED))
         pass_gate(call, needs_mpi);
+    if (UNLIKELY(is_sampled))
+        sample_call(call);
     call_origin = (struct origin){call->name, site};
     if (recorder_profile && recorder_enter(&call_origin))
         call->gated |= HOLDS_TIMER;
@@ -162,6 +178,8 @@ NOINLINE int call_leave(struct call *call)
         lock_release();
     else if (call->gated & HOLDS_STARTUP_MUTEX)
         pthread_mutex_unlock(&startup_mutex);
+    if (call_is_observed(call))
+        work_leave_call();
     if (code != MPI_SUCCESS)
         exception_throw();
     return code;

@@ -58,6 +58,14 @@ static ALWAYS_INLINE struct call *call_begin(struct call *call, const void *site
 #define CALL_ANYTIME()                                                                             \
     call_begin(&(struct call){.name = __func__}, __builtin_return_address(0), false)
 
+/* Whether the call must take its general path, where what it does is looked at. */
+enum { CALL_OBSERVED = 1 << 7 };
+
+static inline bool call_is_observed(const struct call *call)
+{
+    return UNLIKELY(call->gated & CALL_OBSERVED);
+}
+
 static inline bool call_ok(const struct call *call)
 {
     return LIKELY(call->error == OK);

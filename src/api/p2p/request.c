@@ -54,6 +54,8 @@ int MPI_Cancel(MPI_Request *handle)
     struct request *request = arg_request_at(call, handle);
     if (call_ok(call) && request->inactive)
         call_fail(call, ERR_REQUEST, "the request is inactive, so there is nothing to cancel");
+    if (call_ok(call))
+        attend_to_cancel(request);
     /* The program's cancel_fn hears even of a request that is complete. */
     if (call_ok(call) && request->kind == &generalized_kind)
         call->error = generalized_kind.cancel(request);

@@ -47,6 +47,7 @@ struct activity {
     bool finalized;
     const struct rank_map *recent_members; /* of a collective; not held */
     struct list waiters, hooks;
+    uint64_t window_message_count; /* the part of `message_count` that rma/ has told of */
 };
 
 /* Changes whenever the program gets anything done. */

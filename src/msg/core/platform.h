@@ -6,7 +6,7 @@
 #include "link/link.h"
 #include "os/disk.h"
 #include "os/settings.h"
-#include "os/threads.h"
+#include "os/work.h"
 #include "watch/profile.h"
 
 /* There is a NOTICE_SPILL for each of so many sizes. */
@@ -49,6 +49,11 @@ struct platform {
     /* The program's threads, as in os/threads.h. Called only if `threaded`. */
     int (*thread_count)(void);
     enum thread_activity (*thread_activity)(struct thread_set ignored);
+
+    /* As in os/work.h. All three are NULL if the program's work cannot be measured. */
+    void (*note_poll)(int64_t now_ns, int64_t period_ns);
+    int64_t (*polls_without_work_ns)(int64_t since_ns);
+    struct work_survey (*survey_threads)(struct thread_set waiting, int64_t now_ns);
 
     /* Where in the program a call was made, and how to say so to a person. */
     void (*locate)(const void *site, struct place *place);

@@ -251,7 +251,7 @@ int64_t coordinator_attend(struct coordinator *coordinator, const struct idle_st
     int64_t every_ns =
         EVERY_NS + PER_RANK_NS * count + (coordinator->led_last ? 0 : STAGGER_NS / 2 + turn_ns);
     int64_t until_ns =
-        MAX(FIRST_AFTER_NS + turn_ns - state->waited_ns,
+        MAX(FIRST_AFTER_NS + turn_ns - idle_stood_still_ns(state),
             coordinator->last_ns ? coordinator->last_ns + every_ns - state->now_ns : 0);
     if (until_ns > 0)
         return until_ns;

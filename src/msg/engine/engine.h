@@ -112,6 +112,12 @@ struct absorb_timer {
     int64_t moved_ns, next_ns;
 };
 
+struct spin_pace {
+    int64_t looked_ns;
+    unsigned calls;
+    int eager_looks; /* that are still to come, one in each call */
+};
+
 /* publish.c: what it has told tools. */
 struct publisher {
     int64_t published_ns;
@@ -176,6 +182,7 @@ struct msg {
     struct guess guess;
     struct coordinator coordinator;
     struct absorb_timer absorb_timer;
+    struct spin_pace spin_pace;
     struct publisher publisher;
 
     int peer_capacity;

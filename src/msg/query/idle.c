@@ -12,9 +12,9 @@ enum { GATHERED_POLLS = 32 };
 #define GATHER_FOR_NS (100 * MILLISECOND_NS)
 #define GATHER_AGAIN_NS SECOND_NS
 
-/* A rank that computes for longer than this between polls is working, not waiting. */
+/* A rank that computes for longer than this between polls is not idle in any sense. Finer work only
+ * clears it of suspicion. */
 #define WORK_PER_POLL_NS (200 * MICROSECOND_NS)
-#define THREAD_SAMPLE_NS (200 * MILLISECOND_NS)
 
 #define LATELY_NS SECOND_NS
 
@@ -36,6 +36,21 @@ void idle_remove_waiter(struct idle *idle, struct waiter *waiter)
     idle->activity->epoch++;
 }
 
+/* A window's messages and waits move the signature at both ends. While there are any, only other
+ * messages show that the program has advanced. */
+static void note_advance(struct idle *idle, int64_t now_ns)
+{
+    const struct activity *activity = idle->activity;
+    uint64_t own_count = activity->message_count - activity->window_message_count;
+    if (idle->window_message_count != activity->window_message_count)
+        idle->windows_used_until_ns = now_ns + LATELY_NS;
+    if (idle->own_message_count != own_count ||
+        (idle->moved_ns == now_ns && now_ns >= idle->windows_used_until_ns))
+        idle->advanced_ns = now_ns;
+    idle->own_message_count = own_count;
+    idle->window_message_count = activity->window_message_count;
+}
+
 struct idle_state idle_update(struct idle *idle, const struct waiter *waiter, int64_t now_ns)
 {
     if (idle->signature != activity_signature(idle->activity)) {
@@ -46,7 +61,27 @@ struct idle_state idle_update(struct idle *idle, const struct waiter *waiter, in
     }
     idle->signature = activity_signature(idle->activity);
     idle->busy_calls = idle->activity->busy_calls;
-    return (struct idle_state){now_ns, now_ns - idle->changed_ns, now_ns - idle->moved_ns, waiter};
+    note_advance(idle, now_ns);
+    int64_t stalled_ns = now_ns - MAX(idle->advanced_ns, waiter ? waiter->since_ns : 0);
+    return (struct idle_state){now_ns, now_ns - idle->changed_ns, now_ns - idle->moved_ns, waiter,
+                               .stalled_ns = stalled_ns};
+}
+
+struct idle_state idle_update_spin(struct idle *idle, const struct wait *spin, int64_t now_ns)
+{
+    if (!idle->advanced_ns)
+        idle->advanced_ns = now_ns;
+    idle->windows_used_until_ns = idle->polls_until_ns = now_ns + LATELY_NS;
+    idle->spins_until_ns = now_ns + GATHER_FOR_NS;
+    struct idle_state state = idle_update(idle, NULL, now_ns);
+    state.spin = spin;
+    return state;
+}
+
+bool idle_is_within_spin(const struct idle *idle, const struct idle_state *state)
+{
+    return !state->spin && state->now_ns < idle->spins_until_ns &&
+           (!state->waiter || state->stalled_ns < GATHER_FOR_NS);
 }
 
 /* Polling. */
@@ -89,7 +124,7 @@ static void gather(struct idle *idle, const struct wait *wait, int64_t now_ns)
 
 void idle_note_poll(struct idle *idle, const struct wait *wait, int64_t now_ns, bool is_wanted)
 {
-    idle->polled_ns = now_ns;
+    idle->polls_until_ns = now_ns + LATELY_NS;
     if (idle->knows_polls && !idle->is_gathering && now_ns - idle->gathered_ns < GATHER_AGAIN_NS)
         return;
     int64_t waited_ns = now_ns - idle->changed_ns;
@@ -100,19 +135,9 @@ void idle_note_poll(struct idle *idle, const struct wait *wait, int64_t now_ns, 
 
 /* Describing. */
 
-/* Threads outside MPI that use the processor are working, and so the rank is not idle. */
-static int64_t since_threads_worked_ns(struct idle *idle, int64_t now_ns)
+static struct origin origin_of(const struct idle *idle, const struct idle_state *state)
 {
-    int64_t elapsed_ns = now_ns - idle->sampled_ns;
-    if (elapsed_ns >= THREAD_SAMPLE_NS) {
-        int64_t used_ns = processor_time_ns(idle) - idle->sampled_processor_ns;
-        bool some_thread_polls = now_ns - idle->polled_ns < THREAD_SAMPLE_NS;
-        if (used_ns > elapsed_ns / 8 && !some_thread_polls)
-            idle->threads_worked_ns = now_ns;
-        idle->sampled_ns = now_ns;
-        idle->sampled_processor_ns += used_ns;
-    }
-    return now_ns - idle->threads_worked_ns;
+    return state->waiter ? state->waiter->origin : state->spin ? call_origin : idle->known.origin;
 }
 
 static void tell_origin(struct idle *idle, struct origin origin,
@@ -134,26 +159,32 @@ bool idle_describe(struct idle *idle, const struct idle_state *state, bool telli
             return false;
         thread_count++;
     }
-    if (state->waiter) {
+    const struct wait *own = state->waiter ? state->waiter->wait : state->spin;
+    if (own) {
+        /* The same loop, or another thread, may be polling for something else. */
+        bool also_polls = idle->knows_polls && state->now_ns < idle->polls_until_ns;
         wait_for_init(wait_for, telling);
-        if (thread_count > 1)
+        if (also_polls)
+            wait_for->record = idle->known.wait_for.record;
+        if (also_polls || state->spin || thread_count > 1)
             wait_for_any(wait_for);
         if (!idle->activity->finalized)
-            state->waiter->wait->describe(state->waiter->wait->state, wait_for);
+            own->describe(own->state, wait_for);
     } else {
         *wait_for = idle->known.wait_for;
+    }
+    if (!state->waiter) {
         wait_for->record.flags |= RECORD_POLLING;
         thread_count++;
     }
     if (telling)
-        tell_origin(idle, state->waiter ? state->waiter->origin : idle->known.origin,
-                    &wait_for->description);
+        tell_origin(idle, origin_of(idle, state), &wait_for->description);
     wait_for->telling = false;
 
     struct wait_record *record = &wait_for->record;
     record->signature = activity_signature(idle->activity);
     record->busy_calls = idle->activity->busy_calls;
-    record->idle_ns = state->quiet_ns;
+    record->idle_ns = state->stalled_ns;
     if (idle->activity->finalized) {
         record->flags |= RECORD_FINALIZED;
         return true;
@@ -163,10 +194,8 @@ bool idle_describe(struct idle *idle, const struct idle_state *state, bool telli
         if (other != state->waiter)
             other->wait->describe(other->wait->state, wait_for);
     }
-    if (idle->platform->threaded && idle->platform->thread_count() > thread_count) {
+    if (idle->platform->threaded && idle->platform->thread_count() > thread_count)
         record->flags |= RECORD_THREADS;
-        record->idle_ns = MIN(record->idle_ns, since_threads_worked_ns(idle, state->now_ns));
-    }
     wait_for_begin_background(wait_for);
     LIST_FOR_EACH (at, &idle->activity->hooks) {
         struct hook *hook = CONTAINER_OF(at, struct hook, link);
@@ -184,15 +213,38 @@ bool idle_chose_lately(struct idle *idle, int64_t now_ns)
     return now_ns < idle->chose_until_ns;
 }
 
+static struct thread_set waiting_threads(const struct idle *idle)
+{
+    struct thread_set waiting = {0};
+    LIST_FOR_EACH (at, &idle->activity->waiters)
+        thread_set_add(&waiting, CONTAINER_OF(at, struct waiter, link)->thread);
+    return waiting;
+}
+
+void idle_deduct_work(struct idle *idle, int64_t now_ns, struct wait_record *record)
+{
+    struct platform *platform = idle->platform;
+    /* At any thread level, a poll may be for what another thread is computing. */
+    if (!platform->survey_threads || !(record->flags & RECORD_UNPROVABLE))
+        return;
+    if ((record->flags & RECORD_POLLING) || now_ns < idle->polls_until_ns)
+        record->idle_ns = platform->polls_without_work_ns(now_ns - record->idle_ns);
+    struct thread_set waiting = waiting_threads(idle);
+    struct work_survey survey = platform->survey_threads(waiting, now_ns);
+    free(waiting.ids);
+    record->idle_ns = MIN(record->idle_ns, survey.absent_ns);
+    if (survey.count > 0)
+        record->flags |=
+            survey.activity == THREADS_PARKED ? RECORD_THREADS_PARKED : RECORD_THREADS_TIMED;
+}
+
 void idle_add_activity(struct idle *idle, int64_t now_ns, struct wait_record *record)
 {
     if (idle_chose_lately(idle, now_ns))
         record->flags |= RECORD_CHOSE;
     if (!(record->flags & RECORD_THREADS))
         return;
-    struct thread_set waiting = {0};
-    LIST_FOR_EACH (at, &idle->activity->waiters)
-        thread_set_add(&waiting, CONTAINER_OF(at, struct waiter, link)->thread);
+    struct thread_set waiting = waiting_threads(idle);
     enum thread_activity activity = idle->platform->thread_activity(waiting);
     free(waiting.ids);
     record->flags |= activity == THREADS_BUSY        ? RECORD_THREADS_WORK

@@ -134,17 +134,28 @@ static bool answer(struct queries *queries, const struct idle_state *state,
     record->flags |= queries->reported | (spill_full ? RECORD_SPILL_FULL : 0);
     if (for_relief)
         idle_add_activity(queries->idle, state->now_ns, record);
+    if (query->kind == QUERY_WAIT) {
+        /* A rank that keeps serving a window would fail any proof. */
+        record->flags |= state->waited_ns < WAITED_FOR_DETECTION_NS ? RECORD_UNKNOWN : 0;
+        idle_deduct_work(queries->idle, state->now_ns, record);
+    }
     if (query->kind == QUERY_PROOF || (query->kind == QUERY_RELIEF && query->bytes))
         queries_count_packets(queries, query->payload, query->bytes, record);
     reply(query, record, wait_record_bytes(record));
     return true;
 }
 
-static int64_t until_ripe_ns(const struct idle_state *state, enum query_kind kind)
+static int64_t until_ripe_ns(const struct queries *queries, const struct idle_state *state,
+                             const struct pending_query *query)
 {
-    if (kind == QUERY_RELIEF)
+    bool suspects = query->kind == QUERY_WAIT ||
+                    (query->kind == QUERY_DESCRIPTION && query->flags == VERDICT_SUSPECTED);
+    /* To relief, a rank that reads a window is running. */
+    if (suspects ? idle_is_within_spin(queries->idle, state) : state->spin != NULL)
+        return WAITED_FOR_DETECTION_NS;
+    if (query->kind == QUERY_RELIEF)
         return QUIET_FOR_RELIEF_NS - state->quiet_ns;
-    return kind == QUERY_WAIT ? WAITED_FOR_DETECTION_NS - state->waited_ns : 0;
+    return query->kind == QUERY_WAIT ? WAITED_FOR_DETECTION_NS - idle_stood_still_ns(state) : 0;
 }
 
 int64_t queries_answer(struct queries *queries, const struct idle_state *state)
@@ -153,7 +164,7 @@ int64_t queries_answer(struct queries *queries, const struct idle_state *state)
     int64_t until_ns = INT64_MAX;
     LIST_FOR_EACH_SAFE (at, &queries->pending) {
         struct pending_query *query = CONTAINER_OF(at, struct pending_query, link);
-        int64_t ripe_ns = until_ripe_ns(state, query->kind);
+        int64_t ripe_ns = until_ripe_ns(queries, state, query);
         if (ripe_ns > 0 || !answer(queries, state, query))
             until_ns = MIN(until_ns, MAX(ripe_ns, 1));
     }
