@@ -16,6 +16,8 @@ add_library(core_objects OBJECT ${core_sources})
 target_include_directories(core_objects PUBLIC ${src})
 target_include_directories(core_objects SYSTEM PUBLIC ${LOADED_INCLUDE_DIRS})
 target_link_libraries(core_objects PUBLIC ${CMAKE_DL_LIBS} pthread)
+# The unwinder must be there when a rank crashes, and loading it would slow every start.
+target_link_options(core_objects INTERFACE -static-libgcc)
 
 # A sanitizer's checks keep clang from vectorising the loops that ask for it.
 if(WEIR_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL Clang)

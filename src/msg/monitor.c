@@ -8,6 +8,7 @@
 #include "msg/send.h"
 #include "os/clock.h"
 #include "os/lock.h"
+#include "os/python.h"
 #include "watch/recorder.h"
 #include "watch/remote_status.h"
 #include "watch/report_writer.h"
@@ -88,6 +89,7 @@ void monitor_join(struct platform *platform)
     platform->conclude = conclude;
     platform->on_note = remote_status_on_message;
     remote_status_start(&segment, send_note);
+    python_attach();
 
     struct profile *profile = segment_profile(&segment, job.rank);
     if (profile) {

@@ -8,11 +8,17 @@ void debug_info_keep_files(void)
 {
 }
 
-void debug_info_name(const struct place *place, char *name, size_t name_bytes)
+void debug_info_release(void)
 {
-    (void)place, (void)name, (void)name_bytes;
+}
+
+int debug_info_read(const struct code_address *code, struct source_line *lines, int limit)
+{
+    (void)code, (void)limit;
+    lines[0] = (struct source_line){0};
     static atomic_flag has_said = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&has_said))
         notice("source lines need libdw, and this Weir was built with -DWEIR_WITH_LIBDW=OFF; "
                "`addr2line -e FILE OFFSET` gives the line of FILE+OFFSET");
+    return 1;
 }

@@ -1,10 +1,8 @@
 #include "os/symbols.h"
 
-#include "base/text.h"
-#include "os/debug_info.h"
+#include "os/stack_names.h"
 
 #include <execinfo.h>
-#include <inttypes.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,11 +66,10 @@ int symbols_locate_stack(struct place *places, int limit)
 
 void symbols_name_place(const struct place *place, char *name, size_t name_bytes)
 {
-    if (!place->module[0]) {
-        snprintf(name, name_bytes, "an unknown place");
-        return;
-    }
-    snprintf(name, name_bytes, "%s+0x%" PRIx64, basename(place->module), place->address);
-    debug_info_name(place, name, name_bytes);
-    text_make_printable(name);
+    struct stack stack = {0};
+    struct named_stack named;
+    stack_add_frame(&stack, FRAME_PROGRAM, place->address, place->module, "");
+    stack_set_callee(&stack, place->callee);
+    stack_name(&stack, &named);
+    snprintf(name, name_bytes, "%s", named_stack_where(&named));
 }
