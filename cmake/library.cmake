@@ -5,6 +5,7 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${src}/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/(api|fortran|tools)/")
 choose_sources(core_sources LIBFABRIC link/ofi/.* link/ofi/fabric_absent.c)
+choose_sources(core_sources VALGRIND os/memcheck os/memcheck_absent.c)
 choose_sources(core_sources PMIX job/pmix job/pmix_absent.c)
 choose_sources(core_sources LIBDW os/debug_info os/debug_info_absent.c)
 
@@ -18,6 +19,10 @@ target_include_directories(core_objects SYSTEM PUBLIC ${LOADED_INCLUDE_DIRS})
 target_link_libraries(core_objects PUBLIC ${CMAKE_DL_LIBS} pthread)
 # The unwinder must be there when a rank crashes, and loading it would slow every start.
 target_link_options(core_objects INTERFACE -static-libgcc)
+
+# Valgrind's module names the folder that its headers are in, and they are included from the parent.
+set_source_files_properties(${src}/os/memcheck.c PROPERTIES
+                            COMPILE_OPTIONS "-idirafter;${VALGRIND_INCLUDEDIR}/..")
 
 # A sanitizer's checks keep clang from vectorising the loops that ask for it.
 if(WEIR_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL Clang)

@@ -39,6 +39,7 @@ requirements:
       then: libpmix-devel
     - ncurses
     - popt
+    - valgrind
   ignore_run_exports:
     from_package:
       - libfabric

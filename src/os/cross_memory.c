@@ -1,5 +1,7 @@
 #include "os/cross_memory.h"
 
+#include "os/memcheck.h"
+
 #include <sys/prctl.h>
 #include <sys/uio.h>
 
@@ -37,7 +39,10 @@ bool cross_memory_write(int pid, uint64_t address, const void *from, size_t byte
         step = MIN(bytes - done, STEP_BYTES);
         struct iovec here = {(char *)from + done, step};
         struct iovec there = remote_span(address + done, step);
-        if (process_vm_writev(pid, &here, 1, &there, 1, 0) != (ssize_t)step)
+        memcheck_mute();
+        ssize_t written = process_vm_writev(pid, &here, 1, &there, 1, 0);
+        memcheck_unmute();
+        if (written != (ssize_t)step)
             return false;
     }
     return true;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "os/memcheck.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -141,7 +142,10 @@ static int file_read(struct disk *disk, uint64_t offset, void *to, size_t bytes)
 
 static int file_write(struct disk *disk, uint64_t offset, const void *from, size_t bytes)
 {
-    return transfer(disk, true, offset, (char *)from, bytes);
+    memcheck_mute();
+    int error = transfer(disk, true, offset, (char *)from, bytes);
+    memcheck_unmute();
+    return error;
 }
 
 static void file_close(struct disk *disk)

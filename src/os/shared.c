@@ -1,6 +1,7 @@
 #include "os/shared.h"
 
 #include "base/text.h"
+#include "os/memcheck.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -93,5 +94,6 @@ void shared_withdraw(const struct shared_name *name)
 
 void shared_detach(void *memory, size_t bytes)
 {
+    memcheck_track(memory, MAX(bytes, 1));
     munmap(memory, MAX(bytes, 1));
 }

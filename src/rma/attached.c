@@ -1,6 +1,7 @@
 #include "rma/attached.h"
 
 #include "base/memory.h"
+#include "os/memcheck.h"
 
 #include <inttypes.h>
 
@@ -43,6 +44,7 @@ enum error attached_add(struct attached *attached, const void *base, size_t byte
     struct attached_region *at = &attached->regions[place];
     memmove(at + 1, at, (attached->count++ - place) * sizeof *at);
     *at = added;
+    memcheck_define(base, bytes);
     return OK;
 }
 

@@ -3,6 +3,7 @@
 #include "coll/coll.h"
 #include "comm/construct.h"
 #include "comm/info.h"
+#include "os/memcheck.h"
 #include "rma/origin.h"
 #include "rma/placement.h"
 #include "rma/target.h"
@@ -70,6 +71,7 @@ enum error window_create(struct comm *parent, const struct window_arguments *arg
         window_destroy(window);
         return error;
     }
+    memcheck_define(window->base, (size_t)window->bytes);
     *created = window;
     return OK;
 }

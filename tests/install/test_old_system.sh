@@ -34,7 +34,7 @@ make_weir() {
 }
 
 provide hwloc jansson popt
-parts=(LIBFABRIC PMIX LIBDW NCURSES FORTRAN)
+parts=(LIBFABRIC PMIX LIBDW NCURSES FORTRAN VALGRIND)
 refuse 'Weir cannot find' "${configure[@]}" -DGFORTRAN="$PWD/missing"
 mv output complaint
 left_out=()
@@ -58,7 +58,7 @@ int main(void)
     return MPI_Recv(NULL, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 END
-expect 'Left out: libfabric PMIx libdw ncurses Fortran$' weir/bin/weir info
+expect 'Left out: libfabric PMIx libdw ncurses Fortran Valgrind$' weir/bin/weir info
 expect 'all arrived in order' weir/bin/mpiexec -n 3 ./flood 1000
 refuse 'WEIR_WITH_PMIX=OFF' env PMIX_NAMESPACE=job ./flood
 refuse 'WEIR_WITH_LIBDW=OFF' weir/bin/mpiexec -n 2 ./stuck
@@ -76,7 +76,7 @@ grep -E '^(Name|Description|Version):' "$(pkg-config --path pmix)" >pkgconfig/pm
 C_INCLUDE_PATH=$(pkg-config --variable=includedir pmix)
 export C_INCLUDE_PATH
 make_weir -DWEIR_WITH_{LIBFABRIC,PMIX,LIBDW,NCURSES}=ON
-expect 'Left out: Fortran$' weir/bin/weir info
+expect 'Left out: Fortran Valgrind$' weir/bin/weir info
 expect 'all arrived in order' "${apart[@]}"
 refuse 'stuck\.c:8' weir/bin/mpiexec -n 2 ./stuck
 mv output report

@@ -3,6 +3,7 @@
 #include "coll/bcast.h"
 #include "coll/reduce.h"
 #include "coll/shm/area.h"
+#include "os/memcheck.h"
 #include "os/shared.h"
 
 /* A communicator that gets no area uses messages, and asks again after this many collectives. */
@@ -23,6 +24,8 @@ static void *mapping_obtain(struct schedule *schedule, const struct subgroup *no
     subgroup_bcast(schedule, node_ranks, buffer_of_bytes(name, sizeof *name), 0);
     if (node_ranks->rank != 0 && has_room && name->bytes > 0 && shared_attach(name, &mapping) != OK)
         mapping = NULL;
+    if (mapping)
+        memcheck_untrack(mapping, name->bytes);
     return mapping;
 }
 

@@ -1,6 +1,7 @@
 #include "link/ofi/bulk.h"
 
 #include "base/memory.h"
+#include "os/memcheck.h"
 
 #include <rdma/fi_tagged.h>
 #include <sys/random.h>
@@ -125,6 +126,7 @@ enum transfer fabric_put(struct route *route, const void *from, size_t bytes,
     pthread_mutex_lock(&fabric->mutex);
     struct bulk *bulk = bulk_create(route, from, bytes, FI_SEND);
     if (bulk) {
+        memcheck_define(from, bytes);
         bulk->tag = region->key;
         fabric->bulk.active_count++;
         list_append(&fabric->bulk.unposted, &bulk->operation.node);

@@ -1,6 +1,7 @@
 #include "link/ofi/send.h"
 
 #include "job/job.h"
+#include "os/memcheck.h"
 
 enum {
     ROUTE_FRAME_LIMIT = 8,
@@ -68,6 +69,7 @@ static bool frame_post(struct fabric *fabric, struct fabric_route *route, struct
 
     struct fabric_operation *operation = &frame->operation;
     header_stamp(&frame->header, route);
+    memcheck_define(&frame->header, frame->header.bytes);
     ssize_t status = fi_send(fabric->endpoint.ep, &frame->header, frame->header.bytes,
                              operation->registration.descriptor, route->address, operation);
     if (status != 0) {

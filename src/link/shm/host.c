@@ -1,6 +1,7 @@
 #include "link/shm/host.h"
 
 #include "job/job.h"
+#include "os/memcheck.h"
 
 #include <unistd.h>
 
@@ -38,6 +39,7 @@ static void host_lay_out(struct host *host, void *memory, int size)
     host->cells = (char *)memory + cells_offset(size);
     host->rings = (char *)memory + rings_offset(size);
     host->size = size;
+    memcheck_untrack(host->cells, host->name.bytes - cells_offset(size));
 }
 
 enum error host_create(struct host *host)

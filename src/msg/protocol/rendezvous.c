@@ -3,6 +3,7 @@
 #include "msg/flow/review.h"
 #include "msg/match/unexpected.h"
 #include "os/clock.h"
+#include "os/memcheck.h"
 
 /* A tentative pull waits for a silent sender for about a tenth of the time that get() takes. */
 #define LEAST_PATIENCE_NS (3 * MICROSECOND_NS)
@@ -148,6 +149,8 @@ void rendezvous_fetch(struct request *receive, const struct arrival *arrival, ui
         route->link->ops->expose(route, to + own_bytes, bytes - own_bytes, &transfer->region);
     own_bytes = transfer->exposed ? own_bytes : 0;
     transfer->next_byte = own_bytes;
+    if (transfer->exposed)
+        memcheck_define(to + own_bytes, bytes - own_bytes);
     pull(transfer, own_bytes ? 0 : FLAG_LAST);
     if (own_bytes && !get(arrival, to, address, own_bytes, guard_address))
         transfer->left_bytes = own_bytes;

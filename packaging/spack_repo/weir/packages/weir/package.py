@@ -12,6 +12,7 @@ PARTS = {
     "libdw": "Source lines in reports",
     "ncurses": "weir top",
     "fortran": "mpifort and the Fortran bindings",
+    "valgrind": "Clean runs under Valgrind",
 }
 
 
@@ -42,6 +43,7 @@ class Weir(CMakePackage):
     depends_on("pmix", when="+pmix")
     depends_on("elfutils", when="+libdw")
     depends_on("ncurses", when="+ncurses")
+    depends_on("valgrind~mpi", type="build", when="+valgrind")
 
     def cmake_args(self):
         arguments = [self.define_from_variant(f"WEIR_WITH_{part.upper()}", part) for part in PARTS]
