@@ -49,8 +49,22 @@ class Notices(Case):
         self.eventually(lambda: "The job goes on" in self.output())
         self.assert_has(self.output(), place("listen"), "threads of ranks 0-1 are asleep")
 
+    def test_a_rank_that_has_not_reached_init(self) -> None:
+        late = f'until [ $PMI_RANK != 2 -o -e go ]; do sleep 0.5; done; exec "{LOOPS}" "$0"'
+        job = self.start(4, "polls_and_sleeps", *SOON, "sh", "-c", program=late)
+        self.eventually(lambda: "The job goes on" in self.output())
+        self.assert_has(self.output(), "ranks 0-1, 3 wait in MPI_Init for rank 2", "not called")
+        self.assertEqual(self.release(job), 0)
+
 
 class Quiet(Case):
+    def test_a_rank_whose_child_computes_before_init(self) -> None:
+        (self.folder / "go").touch()
+        compute = "[ $PMI_RANK = 0 ] || timeout 2 sh -c 'while :; do :; done'"
+        late = f'{compute}; exec "{LOOPS}" polls_and_sleeps'
+        result = self.run_command(MPIEXEC, "-n", 2, *SOON, "sh", "-c", late)
+        self.assertEqual((result.stderr, result.returncode), ("", 0))
+
     def test_jobs_that_work_on_one_crowded_processor(self) -> None:
         scenarios = [
             "computes_between_polls",

@@ -4,6 +4,7 @@
 #include "os/clock.h"
 #include "os/signals.h"
 #include "tools/mpiexec/children.h"
+#include "tools/mpiexec/latecomers.h"
 #include "tools/mpiexec/output.h"
 #include "tools/mpiexec/pmi_server.h"
 #include "tools/mpiexec/proxy.h"
@@ -293,7 +294,8 @@ static void supervise(int signals)
         events[0] = (struct pollfd){signals, POLLIN, 0};
         for (int at = 0; at < proxy_count; at++)
             events[at + 1] = (struct pollfd){proxies[at].socket, POLLIN, 0};
-        poll(events, (nfds_t)proxy_count + 1, milliseconds_until(due_ns));
+        int64_t look_ns = phase == PHASE_RUNNING ? latecomers_attend(&server) : INT64_MAX;
+        poll(events, (nfds_t)proxy_count + 1, milliseconds_until(MIN(due_ns, look_ns)));
 
         struct signalfd_siginfo info;
         if (events[0].revents && read(signals, &info, sizeof info) > 0)
