@@ -1,6 +1,7 @@
 #include "io/access.h"
 
 #include "coll/coll.h"
+#include "io/background.h"
 #include "io/manipulate.h"
 #include "io/two_phase.h"
 
@@ -98,29 +99,6 @@ static enum error place(struct file *file, struct io_access *access)
     return error ? error : view_check_range(&file->view, transfer->offset, transfer->bytes);
 }
 
-static void describe_nothing(const struct request *request, struct wait_for *wait_for)
-{
-    (void)request;
-    (void)wait_for;
-}
-
-/* Too late: the access is over, which a program that cancels must allow for. */
-static enum error cancel_nothing(struct request *request)
-{
-    (void)request;
-    return OK;
-}
-
-static struct request *completed_request(const struct file *file, size_t bytes)
-{
-    static const struct request_kind kind = {.describe = describe_nothing,
-                                             .cancel = cancel_nothing};
-    struct request *request = request_create(process_msg, &kind, file->comm->context, NULL);
-    request->outcome.bytes = bytes;
-    request_complete(request);
-    return request;
-}
-
 /* A rank whose access is wrong takes part with no data, or the others would wait for it forever. */
 static enum error abstain(struct file *file, const struct io_access *access, enum error error,
                           bool blocks)
@@ -130,7 +108,7 @@ static enum error abstain(struct file *file, const struct io_access *access, enu
         claim_in_order(file, 0);
     } else if (is_two_phase(file, access)) {
         struct transfer nothing = {.direction = access->transfer.direction};
-        request_free(two_phase_start(file, &nothing));
+        request_free(two_phase_start(file, &nothing, blocks));
         if (blocks)
             two_phase_finish_all(file);
     }
@@ -153,17 +131,22 @@ enum error file_access(struct file *file, enum error error, struct io_access *ac
     if (access->positioning == AT_POINTER)
         file->pointer += transfer->bytes;
 
+    transfer->may_sieve = file_may_sieve(file, transfer->direction);
     bool uses_two_phase = is_two_phase(file, access);
-    if (uses_two_phase && request) {
-        *request = two_phase_start(file, transfer);
-    } else if (uses_two_phase) {
+    if (request) {
+        *request = uses_two_phase ? two_phase_start(file, transfer, false)
+                                  : background_start(file, transfer);
+        if (*request)
+            return OK;
+    }
+    if (uses_two_phase) {
         struct outcome outcome;
-        error = request_finish(two_phase_start(file, transfer), &outcome);
+        error = request_finish(two_phase_start(file, transfer, true), &outcome);
         transfer->data_done = transfer->view_done = outcome.bytes;
     } else {
         error = transfer_run(file, transfer);
         if (request && !error)
-            *request = completed_request(file, transfer->data_done);
+            *request = background_completed(file, transfer->data_done);
     }
 
     /* As in MPICH, a blocking call that falls short leaves the pointer after its last whole etype,

@@ -17,9 +17,8 @@ struct io_access {
     struct transfer transfer; /* the caller gives the direction and the data */
 };
 
-/* Blocks if `request` is NULL, and then sets `transfer.data_done`. Otherwise only a collective
- * access goes on in the background: any other is over, and its request complete, on return.
- * `error` is this rank's verdict on the arguments. It fails this rank alone. */
+/* Blocks if `request` is NULL, and then sets `transfer.data_done`. Otherwise the access may go on
+ * in the background. `error` is this rank's verdict on the arguments. It fails this rank alone. */
 enum error file_access(struct file *file, enum error error, struct io_access *access,
                        struct request **request);
 

@@ -1,5 +1,8 @@
 #include "io/domain.h"
 
+#include "io/range_lock.h"
+#include "io/sieve.h"
+
 void extent_list_fill(struct extent_list *list, const struct file_view *view, size_t offset,
                       size_t end, int64_t origin)
 {
@@ -21,13 +24,14 @@ void extent_list_fill(struct extent_list *list, const struct file_view *view, si
     list->is_last = offset + bytes == end;
 }
 
-void domain_init(struct file_domain *domain, struct storage *storage, enum io_direction direction,
-                 size_t capacity)
+void domain_init(struct file_domain *domain, struct storage *storage,
+                 const struct transfer *transfer, size_t capacity)
 {
-    *domain =
-        (struct file_domain){.storage = storage,
-                             .bytes = memory_allocate(capacity),
-                             .written = direction == IO_WRITE ? memory_zeroed(capacity, 1) : NULL};
+    *domain = (struct file_domain){
+        .storage = storage,
+        .bytes = memory_allocate(capacity),
+        .may_sieve = transfer->may_sieve,
+        .written = transfer->direction == IO_WRITE ? memory_zeroed(capacity, 1) : NULL};
 }
 
 void domain_destroy(struct file_domain *domain)
@@ -36,42 +40,79 @@ void domain_destroy(struct file_domain *domain)
     free(domain->written);
 }
 
+/* Finds the next bytes from `*end` on that were taken and have no gap. */
+static bool next_stretch(const struct file_domain *domain, size_t *start, size_t *end)
+{
+    const char *written = domain->written;
+    const char *first = memchr(written + *end, true, domain->length - *end);
+    if (!first)
+        return false;
+    *start = (size_t)(first - written);
+    const char *gap = memchr(first, false, domain->length - *start);
+    *end = gap ? (size_t)(gap - written) : domain->length;
+    return true;
+}
+
+static int write_range(struct file_domain *domain, size_t start, size_t end)
+{
+    size_t moved;
+    return range_write(domain->storage, domain->origin + (int64_t)start, domain->bytes + start,
+                       end - start, &moved);
+}
+
+/* Data sieving, as in sieve.h: fills the gaps in the range with what the file has there. */
+static int fill_gaps(struct file_domain *domain, size_t start, size_t end)
+{
+    char *present = memory_allocate(end - start);
+    size_t got;
+    int failure = storage_move(domain->storage, IO_READ, domain->origin + (int64_t)start, present,
+                               end - start, &got);
+    memset(present + got, 0, end - start - got);
+    char *restrict bytes = domain->bytes + start;
+    const char *written = domain->written + start;
+    for (size_t i = 0; i < end - start; i++)
+        bytes[i] = (char)((bytes[i] & -written[i]) | (present[i] & ~-written[i]));
+    free(present);
+    return failure;
+}
+
 static int write_stretches(struct file_domain *domain)
 {
-    const char *limit = domain->written + domain->length;
-    const char *end = domain->written;
-    const char *start;
+    bool sieves = domain->may_sieve && range_may_rewrite_gaps(domain->storage);
+    size_t next_start = 0;
+    size_t next_end = 0;
     int failure = 0;
-    while (!failure && (start = memchr(end, true, (size_t)(limit - end)))) {
-        end = memchr(start, false, (size_t)(limit - start));
-        end = end ? end : limit;
-        ptrdiff_t offset = start - domain->written;
-        size_t moved;
-        failure = storage_move(domain->storage, IO_WRITE, domain->origin + offset,
-                               domain->bytes + offset, (size_t)(end - start), &moved);
+    for (bool has_next = next_stretch(domain, &next_start, &next_end); has_next && !failure;) {
+        size_t start = next_start;
+        size_t end = next_end;
+        bool has_gaps = false;
+        while ((has_next = next_stretch(domain, &next_start, &next_end)) && sieves &&
+               sieve_pays(domain->storage, end - start, next_start - end, next_end - next_start)) {
+            end = next_end;
+            has_gaps = true;
+        }
+        failure = has_gaps ? fill_gaps(domain, start, end) : 0;
+        if (!failure)
+            failure = write_range(domain, start, end);
     }
     return failure;
 }
 
-static int domain_move(struct file_domain *domain, enum io_direction direction)
+static int64_t domain_end(const struct file_domain *domain)
 {
-    struct storage *storage = domain->storage;
-    int failure = storage->needs_locks
-                      ? storage_lock(storage, direction, domain->origin, (int64_t)domain->length)
-                      : 0;
-    if (!failure && direction == IO_READ)
-        failure = storage_move(storage, IO_READ, domain->origin, domain->bytes, domain->length,
-                               &domain->length);
-    else if (!failure)
-        failure = write_stretches(domain);
-    if (storage->needs_locks)
-        storage_unlock(storage);
-    return failure;
+    return domain->origin + (int64_t)domain->length;
 }
 
 int domain_read(struct file_domain *domain)
 {
-    int failure = domain_move(domain, IO_READ);
+    struct storage *storage = domain->storage;
+    int failure =
+        storage->needs_locks ? range_lock(storage, IO_READ, domain->origin, domain_end(domain)) : 0;
+    if (!failure)
+        failure = storage_move(storage, IO_READ, domain->origin, domain->bytes, domain->length,
+                               &domain->length);
+    if (storage->needs_locks)
+        range_unlock(storage);
     if (failure)
         domain->length = 0;
     return failure;
@@ -79,7 +120,16 @@ int domain_read(struct file_domain *domain)
 
 int domain_write(struct file_domain *domain)
 {
-    int failure = domain_move(domain, IO_WRITE);
+    struct storage *storage = domain->storage;
+    int failure = 0;
+    if (storage->needs_locks)
+        failure = range_lock(storage, IO_WRITE, domain->origin, domain_end(domain));
+    else if (storage->locks_writes)
+        range_guard(storage, domain->may_sieve, domain->origin, domain_end(domain));
+    if (!failure)
+        failure = write_stretches(domain);
+    if (storage->needs_locks || storage->locks_writes)
+        range_unlock(storage);
     memset(domain->written, false, domain->length);
     return failure;
 }

@@ -35,14 +35,15 @@ void extent_list_fill(struct extent_list *list, const struct file_view *view, si
 /* Calls that return an int give 0 or an errno value. */
 struct file_domain {
     struct storage *storage;
+    bool may_sieve;
     int64_t origin;
     size_t length;
     char *bytes;
     char *written; /* for each byte, whether an extent list has brought it */
 };
 
-void domain_init(struct file_domain *domain, struct storage *storage, enum io_direction direction,
-                 size_t capacity);
+void domain_init(struct file_domain *domain, struct storage *storage,
+                 const struct transfer *transfer, size_t capacity);
 void domain_destroy(struct file_domain *domain);
 
 /* Reads the stretch, and cuts `length` short if the file ends there. */
@@ -53,7 +54,7 @@ size_t domain_gather(const struct file_domain *domain, struct extent_list *list)
 
 void domain_scatter(struct file_domain *domain, struct extent_list *list);
 
-/* Writes the bytes that were taken, and no others. */
+/* Writes the bytes that were taken, and changes no others. */
 int domain_write(struct file_domain *domain);
 
 #endif

@@ -1,5 +1,7 @@
 #include "io/file.h"
 
+#include "io/worker.h"
+
 struct table file_table;
 
 struct file *file_at(uint32_t index)
@@ -21,6 +23,12 @@ enum error file_check_direction(const struct file *file, enum io_direction direc
     return OK;
 }
 
+bool file_may_sieve(const struct file *file, enum io_direction direction)
+{
+    return file->hints.sieving[direction] != HINT_DISABLE &&
+           (direction == IO_READ || file->storage.can_rewrite_gaps);
+}
+
 enum error file_check_seekable(const struct file *file)
 {
     if (file->mode & FILE_SEQUENTIAL)
@@ -32,5 +40,6 @@ enum error file_check_seekable(const struct file *file)
 
 void files_stop(void)
 {
+    worker_stop();
     table_abandon(&file_table);
 }

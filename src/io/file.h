@@ -18,11 +18,11 @@ enum file_mode {
     FILE_SEQUENTIAL = 1 << 8,
 };
 
-/* A split collective between its two calls. Only api/ uses it. */
+/* A split collective between its two calls. api/ fills it in. */
 struct split_collective {
-    const char *begun_by; /* NULL if none has begun */
+    struct request *request; /* NULL if none has begun */
+    const char *begun_by;
     unsigned form;
-    size_t bytes;
 };
 
 struct file {
@@ -37,6 +37,8 @@ struct file {
     /* The individual and the shared file pointer, as offsets in the view. */
     size_t pointer;
     struct shared_pointer shared_pointer;
+
+    size_t background_count; /* transfers that the worker has: see background.h */
 
     /* Collective accesses run one at a time, in order: see two_phase.h. */
     struct list collectives;
@@ -55,10 +57,14 @@ enum error file_size(const struct file *file, int64_t *size);
 /* Fails if the file's mode forbids moving data that way. */
 enum error file_check_direction(const struct file *file, enum io_direction direction);
 
+/* Whether its hints and its file system allow data sieving. */
+bool file_may_sieve(const struct file *file, enum io_direction direction);
+
 /* Fails for a sequential file, which has only the shared pointer. */
 enum error file_check_seekable(const struct file *file);
 
-/* Forgets those that are still open, when their engine is about to stop. */
+/* Finishes what goes on in the background and forgets the files that are still open, when their
+ * engine is about to stop. */
 void files_stop(void);
 
 #endif

@@ -13,8 +13,9 @@ enum { VALUE_LIMIT = 1024 };
 
 static const char buffering_keys[][16] = {
     [IO_READ] = "romio_cb_read", [IO_WRITE] = "romio_cb_write"};
-static const char buffering_values[][16] = {
-    [CB_AUTOMATIC] = "automatic", [CB_ENABLE] = "enable", [CB_DISABLE] = "disable"};
+static const char sieving_keys[][16] = {[IO_READ] = "romio_ds_read", [IO_WRITE] = "romio_ds_write"};
+static const char mode_names[][16] = {
+    [HINT_AUTOMATIC] = "automatic", [HINT_ENABLE] = "enable", [HINT_DISABLE] = "disable"};
 
 struct file_hints hints_default(int rank_count)
 {
@@ -24,24 +25,30 @@ struct file_hints hints_default(int rank_count)
                                .permissions = DEFFILEMODE};
 }
 
-static void update_buffering(enum cb_mode *buffering, const struct info *info, const char *key)
+static void update_mode(enum hint_mode *mode, const struct info *info, const char *key)
 {
-    if (!info_get_bool(info, "collective_buffering", *buffering != CB_DISABLE))
-        *buffering = CB_DISABLE;
-    else if (*buffering == CB_DISABLE)
-        *buffering = CB_AUTOMATIC;
-
     const char *value = info_get(info, key);
-    for (size_t i = 0; value && i < COUNT_OF(buffering_values); i++) {
-        if (strcasecmp(value, buffering_values[i]) == 0)
-            *buffering = (enum cb_mode)i;
+    for (size_t i = 0; value && i < COUNT_OF(mode_names); i++) {
+        if (strcasecmp(value, mode_names[i]) == 0)
+            *mode = (enum hint_mode)i;
     }
+}
+
+static void update_buffering(enum hint_mode *buffering, const struct info *info, const char *key)
+{
+    if (!info_get_bool(info, "collective_buffering", *buffering != HINT_DISABLE))
+        *buffering = HINT_DISABLE;
+    else if (*buffering == HINT_DISABLE)
+        *buffering = HINT_AUTOMATIC;
+    update_mode(buffering, info, key);
 }
 
 void hints_update(struct file_hints *hints, const struct info *info, int rank_count)
 {
-    for (size_t i = 0; i < COUNT_OF(buffering_keys); i++)
+    for (size_t i = 0; i < COUNT_OF(buffering_keys); i++) {
         update_buffering(&hints->buffering[i], info, buffering_keys[i]);
+        update_mode(&hints->sieving[i], info, sieving_keys[i]);
+    }
 
     int64_t bytes = info_get_integer(info, "cb_buffer_size", 0);
     if (bytes >= LEAST_DOMAIN_BYTES)
@@ -61,12 +68,14 @@ struct info *hints_report(const struct file_hints *hints, const char *file_name)
 {
     struct info *info = info_create();
     info_set_bool(info, "collective_buffering",
-                  hints->buffering[IO_READ] != CB_DISABLE ||
-                      hints->buffering[IO_WRITE] != CB_DISABLE);
+                  hints->buffering[IO_READ] != HINT_DISABLE ||
+                      hints->buffering[IO_WRITE] != HINT_DISABLE);
     info_set_integer(info, "cb_buffer_size", hints->domain_bytes);
     info_set_integer(info, "cb_nodes", hints->aggregator_count);
-    for (size_t i = 0; i < COUNT_OF(buffering_keys); i++)
-        info_set(info, buffering_keys[i], buffering_values[hints->buffering[i]]);
+    for (size_t i = 0; i < COUNT_OF(buffering_keys); i++) {
+        info_set(info, buffering_keys[i], mode_names[hints->buffering[i]]);
+        info_set(info, sieving_keys[i], mode_names[hints->sieving[i]]);
+    }
     if (strlen(file_name) < VALUE_LIMIT)
         info_set(info, "filename", file_name);
     info_set(info, "mpi_memory_alloc_kinds", MEMORY_KINDS);

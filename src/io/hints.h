@@ -6,11 +6,11 @@
 
 #include <sys/types.h>
 
-enum cb_mode { CB_AUTOMATIC, CB_ENABLE, CB_DISABLE };
+enum hint_mode { HINT_AUTOMATIC, HINT_ENABLE, HINT_DISABLE };
 
 struct file_hints {
-    enum cb_mode buffering[2]; /* by direction */
-    int64_t domain_bytes;      /* the most that an aggregator buffers at a time */
+    enum hint_mode buffering[2], sieving[2]; /* by direction */
+    int64_t domain_bytes;                    /* the most that an aggregator buffers at a time */
     int aggregator_count;
     mode_t permissions;
 };

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "coll/coll.h"
 #include "comm/construct.h"
+#include "io/background.h"
+#include "io/range_lock.h"
 #include "io/two_phase.h"
 
 #include <errno.h>
@@ -24,12 +26,18 @@ static enum error spread_error(struct comm *comm, enum error error, int rank)
     return error ? error : error_set(failure.class, "in rank %d: %s", rank, failure.text);
 }
 
+static void finish_accesses(struct file *file)
+{
+    two_phase_finish_all(file);
+    background_finish_all(file);
+}
+
 enum error file_agree(struct file *file, enum error error, int64_t value, const char *name)
 {
     /* The greatest complement is that of the least value. */
     struct comm *comm = file->comm;
     int64_t greatest[] = {error ? comm->size - comm->rank : 0, value, ~value};
-    two_phase_finish_all(file);
+    finish_accesses(file);
     coll_allreduce(comm->coll, greatest, COUNT_OF(greatest), COLL_MAX, NULL);
     if (greatest[0] > 0)
         return spread_error(comm, error, comm->size - (int)greatest[0]);
@@ -74,6 +82,15 @@ static enum error open_in_turn(struct file *file)
     failure = is_first ? 0 : storage_open(&file->storage, flags, 0);
     return agree_on_failure(
         file, failure, failure == ENOENT ? "find, on a file system shared with rank 0," : "open");
+}
+
+static void settle_locking(struct file *file)
+{
+    struct storage *storage = &file->storage;
+    storage->locks_writes = storage->is_local && range_locks_work(storage);
+    int64_t some_do_not = !storage->locks_writes;
+    coll_allreduce(file->comm->coll, &some_do_not, 1, COLL_MAX, NULL);
+    storage->can_rewrite_gaps = storage->is_readable && !some_do_not;
 }
 
 /* No rank may write before every rank has measured the file; opening the shared pointer sees to
@@ -125,6 +142,8 @@ enum error file_open(struct comm *parent, enum error error, const char *name, un
     error = file_agree(file, error ? error : check_mode(mode), mode, "amode");
     if (!error)
         error = open_in_turn(file);
+    if (!error && !(mode & FILE_READ_ONLY))
+        settle_locking(file);
     if (!error)
         error = place_pointers(file);
     if (error)
@@ -137,7 +156,7 @@ enum error file_open(struct comm *parent, enum error error, const char *name, un
 enum error file_close(struct file *file)
 {
     bool deletes = file->mode & FILE_DELETE_ON_CLOSE;
-    two_phase_finish_all(file);
+    finish_accesses(file);
     int failure = deletes ? 0 : storage_sync(&file->storage);
     int late_failure = storage_close(&file->storage);
     enum error error = agree_on_failure(file, failure ? failure : late_failure, "finish writing");
@@ -150,6 +169,8 @@ enum error file_close(struct file *file)
 
 void file_free(struct file *file)
 {
+    if (file->split.request)
+        request_free(file->split.request);
     shared_pointer_close(&file->shared_pointer);
     comm_free(file->comm);
     table_remove(&file_table, file->scope.index);
@@ -170,7 +191,7 @@ enum error file_delete(const char *name)
 
 enum error file_sync(struct file *file)
 {
-    two_phase_finish_all(file);
+    finish_accesses(file);
     return agree_on_failure(file, storage_sync(&file->storage), "finish writing");
 }
 

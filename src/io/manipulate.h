@@ -17,7 +17,7 @@ void file_free(struct file *file);
 
 enum error file_delete(const char *name);
 
-/* Collective. Waits for this rank's collective accesses; then fails if any rank has an error, or
+/* Collective. Waits for this rank's nonblocking accesses; then fails if any rank has an error, or
  * if the ranks differ in `value`, which is called `name`. */
 enum error file_agree(struct file *file, enum error error, int64_t value, const char *name);
 

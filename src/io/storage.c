@@ -32,7 +32,8 @@ void storage_init(struct storage *storage, const char *name)
     *storage = (struct storage){.descriptor = -1,
                                 .name = string_duplicate(name),
                                 .path = absolute.chars,
-                                .needs_locks = strncasecmp(name, "nfs:", strlen("nfs:")) == 0};
+                                .needs_locks = strncasecmp(name, "nfs:", strlen("nfs:")) == 0,
+                                .lock.mutex = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void storage_destroy(struct storage *storage)
@@ -47,16 +48,42 @@ static int failure_of(long result)
     return result < 0 ? errno : 0;
 }
 
+static bool is_local_system(uint32_t type)
+{
+    /* The kernel's headers lack the second row's numbers, or did: XFS, ZFS and bcachefs. */
+    static const uint32_t types[] = {
+        EXT4_SUPER_MAGIC,      BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC,
+        OVERLAYFS_SUPER_MAGIC, 0x58465342,        0x2fc12fc1,       0xca451a4e};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (types[i] == type)
+            return true;
+    }
+    return false;
+}
+
+static int open_path(const char *path, int flags, mode_t permissions)
+{
+    return TEMP_FAILURE_RETRY(open(path, flags | O_CLOEXEC, permissions));
+}
+
 int storage_open(struct storage *storage, int flags, mode_t permissions)
 {
+    /* Data sieving reads in order to write. The file's permissions may forbid that. */
     const char *path = without_prefix(storage->name);
-    storage->descriptor = TEMP_FAILURE_RETRY(open(path, flags | O_CLOEXEC, permissions));
+    bool only_writes = (flags & O_ACCMODE) == O_WRONLY;
+    storage->descriptor =
+        open_path(path, only_writes ? (flags & ~O_ACCMODE) | O_RDWR : flags, permissions);
+    storage->is_readable = storage->descriptor >= 0;
+    if (only_writes && !storage->is_readable)
+        storage->descriptor = open_path(path, flags, permissions);
     struct stat facts;
     if (storage->descriptor < 0 || fstat(storage->descriptor, &facts) != 0)
         return errno;
     struct statfs system;
-    if (fstatfs(storage->descriptor, &system) == 0 && system.f_type == NFS_SUPER_MAGIC)
-        storage->needs_locks = true;
+    if (fstatfs(storage->descriptor, &system) == 0) {
+        storage->needs_locks |= system.f_type == NFS_SUPER_MAGIC;
+        storage->is_local = S_ISREG(facts.st_mode) && is_local_system((uint32_t)system.f_type);
+    }
     return S_ISDIR(facts.st_mode) ? EISDIR : 0;
 }
 
@@ -74,9 +101,9 @@ int storage_delete(const struct storage *storage)
 
 int storage_sync(struct storage *storage)
 {
-    int failure =
-        storage->dirty ? failure_of(TEMP_FAILURE_RETRY(fdatasync(storage->descriptor))) : 0;
-    storage->dirty = false;
+    if (!atomic_exchange(&storage->dirty, false))
+        return 0;
+    int failure = failure_of(TEMP_FAILURE_RETRY(fdatasync(storage->descriptor)));
     return failure == EINVAL ? 0 : failure; /* a device such as /dev/null has nothing to sync */
 }
 
@@ -108,7 +135,7 @@ int storage_reserve(struct storage *storage, int64_t size)
     if (failure != EBADF)
         return failure;
     /* A file system that cannot reserve, such as NFS 3, has the C library read what is there and
-     * fill the rest. A write-only file cannot be read, so its holes stay. */
+     * fill the rest. If the file cannot be read, its holes stay. */
     int64_t present;
     failure = storage_size(storage, &present);
     return failure ? failure : reserve_range(storage, present, size);
@@ -117,7 +144,8 @@ int storage_reserve(struct storage *storage, int64_t size)
 int storage_move(struct storage *storage, enum io_direction direction, int64_t offset, void *memory,
                  size_t bytes, size_t *moved)
 {
-    storage->dirty |= direction == IO_WRITE;
+    if (direction == IO_WRITE)
+        atomic_store_explicit(&storage->dirty, true, memory_order_relaxed);
     for (*moved = 0; *moved < bytes;) {
         char *next = (char *)memory + *moved;
         int64_t at = offset + (int64_t)*moved;
@@ -134,22 +162,11 @@ int storage_move(struct storage *storage, enum io_direction direction, int64_t o
     return 0;
 }
 
-/* These locks belong to the open file, so closing another descriptor does not drop them. */
-static int set_lock(const struct storage *storage, short type, int64_t offset, int64_t bytes)
+char *storage_printable_name(const struct storage *storage)
 {
-    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = bytes};
-    return failure_of(TEMP_FAILURE_RETRY(fcntl(storage->descriptor, F_OFD_SETLKW, &lock)));
-}
-
-int storage_lock(const struct storage *storage, enum io_direction direction, int64_t offset,
-                 int64_t bytes)
-{
-    return set_lock(storage, direction == IO_READ ? F_RDLCK : F_WRLCK, offset, bytes) ? ENOLCK : 0;
-}
-
-void storage_unlock(const struct storage *storage)
-{
-    set_lock(storage, F_UNLCK, 0, 0);
+    char *name = string_duplicate(storage->name);
+    text_make_printable(name);
+    return name;
 }
 
 static const struct cause {
@@ -184,8 +201,7 @@ enum error storage_error(const struct storage *storage, int failure, const char 
     const struct cause *cause = causes;
     while (cause->failure != failure && cause->failure != 0)
         cause++;
-    char *name = string_duplicate(storage->name);
-    text_make_printable(name);
+    char *name = storage_printable_name(storage);
     error_set(cause->class, "could not %s \"%.200s\": %s%s", action, name, strerror(failure),
               cause->remedy);
     free(name);

@@ -5,7 +5,11 @@
 
 #include "base/error.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/types.h>
+
+enum { PAGE_BYTES = 4096 };
 
 enum io_direction { IO_READ, IO_WRITE };
 
@@ -13,13 +17,29 @@ enum io_direction { IO_READ, IO_WRITE };
 #define FILE_OFFSET_LIMIT (INT64_C(1) << 62)
 
 struct storage {
-    int descriptor; /* -1 when closed */
-    char *name;     /* as the program gave it */
-    char *path;     /* absolute, so that changing folder does not lose it */
-    bool dirty;     /* written since the last sync */
+    int descriptor;    /* -1 when closed */
+    char *name;        /* as the program gave it */
+    char *path;        /* absolute, so that changing folder does not lose it */
+    atomic_bool dirty; /* written since the last sync, perhaps by the worker */
+
+    /* The rest, but for `lock`, is settled as the file opens. */
+    bool is_readable;
+    bool is_local; /* on a file system of this host's own */
 
     /* An NFS client trusts its cache unless it takes a lock, and writes back whole pages. */
     bool needs_locks;
+
+    /* On a local file system that grants locks, every write holds its range, whatever its handle,
+     * view or hints. Elsewhere locks are dear, and some mounts keep them within each host. */
+    bool locks_writes;
+    bool can_rewrite_gaps; /* the file is readable, and all its ranks lock their writes */
+
+    /* range_lock.c's. Threads share the descriptor's locks, so they take turns by the mutex. */
+    struct {
+        pthread_mutex_t mutex;
+        bool is_unguarded; /* the write under way could not have its lock */
+        bool has_told;     /* of a long wait */
+    } lock;
 };
 
 /* `name` may start with a file system's prefix, such as "ufs:". */
@@ -39,11 +59,8 @@ int storage_reserve(struct storage *storage, int64_t size);
 int storage_move(struct storage *storage, enum io_direction direction, int64_t offset, void *memory,
                  size_t bytes, size_t *moved);
 
-/* Locks a range, which must not be empty. Holders only move data, so no wait for one can deadlock
- * and none needs to be in a hang report. */
-int storage_lock(const struct storage *storage, enum io_direction direction, int64_t offset,
-                 int64_t bytes);
-void storage_unlock(const struct storage *storage);
+/* The name, fit for a message; free it afterwards. */
+char *storage_printable_name(const struct storage *storage);
 
 /* OK for 0. `action` completes "could not", as in "write to". */
 enum error storage_error(const struct storage *storage, int failure, const char *action);

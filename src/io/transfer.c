@@ -1,79 +1,27 @@
 #include "io/transfer.h"
 
+#include "io/range_lock.h"
+#include "io/sieve.h"
+
 /* Data that has gaps in memory, or needs converting, goes through a stage of this size. */
 enum { STAGE_BYTES = 1 << 20 };
-
-/* Data sieving. Reading a gap of up to a page is cheaper than another system call, so close runs
- * are read as one stretch and picked out. Writes do not do likewise: writing a gap back could undo
- * the work of another rank. */
-enum { SIEVE_GAP_BYTES = 4096, SIEVE_BYTES = 1 << 18, RUNS_AT_ONCE = 512 };
 
 struct mover {
     struct file *file;
     struct transfer *transfer;
-    char *sieve;
+    struct sieve sieve;
     bool is_lossy; /* some value did not fit the file's representation */
 };
-
-/* How many of the runs to read as one stretch. */
-static size_t count_close_runs(const struct run *runs, size_t count)
-{
-    size_t taken = 1;
-    for (; taken < count; taken++) {
-        const struct run *last = &runs[taken - 1];
-        ptrdiff_t gap = runs[taken].offset - (last->offset + (ptrdiff_t)last->bytes);
-        if (gap < 0 || gap > SIEVE_GAP_BYTES ||
-            (size_t)(runs[taken].offset - runs[0].offset) + runs[taken].bytes > SIEVE_BYTES)
-            break;
-    }
-    return taken;
-}
-
-static int read_sieved(struct mover *mover, const struct run *runs, size_t count, char *memory,
-                       size_t *moved)
-{
-    if (!mover->sieve)
-        mover->sieve = memory_allocate(SIEVE_BYTES);
-    size_t stretch = (size_t)(runs[count - 1].offset - runs[0].offset) + runs[count - 1].bytes;
-    size_t got;
-    int failure =
-        storage_move(&mover->file->storage, IO_READ, runs[0].offset, mover->sieve, stretch, &got);
-    *moved = 0;
-    for (size_t i = 0; i < count; i++) {
-        size_t start = (size_t)(runs[i].offset - runs[0].offset);
-        size_t bytes = start < got ? MIN(runs[i].bytes, got - start) : 0;
-        memory_copy(memory + *moved, mover->sieve + start, bytes);
-        *moved += bytes;
-    }
-    return failure;
-}
 
 /* Moves the next `bytes` of the view, which lie together in memory, and adds to `view_done`. */
 static enum error move_stream(struct mover *mover, char *memory, size_t bytes)
 {
     struct transfer *transfer = mover->transfer;
-    struct storage *storage = &mover->file->storage;
-    while (bytes > 0) {
-        struct run runs[RUNS_AT_ONCE];
-        size_t count = view_runs(&mover->file->view, transfer->offset + transfer->view_done, bytes,
-                                 runs, RUNS_AT_ONCE);
-        for (size_t i = 0, taken; i < count; i += taken) {
-            taken = transfer->direction == IO_READ ? count_close_runs(runs + i, count - i) : 1;
-            size_t wanted = 0;
-            for (size_t j = i; j < i + taken; j++)
-                wanted += runs[j].bytes;
-            size_t moved;
-            int failure = taken > 1 ? read_sieved(mover, runs + i, taken, memory, &moved)
-                                    : storage_move(storage, transfer->direction, runs[i].offset,
-                                                   memory, wanted, &moved);
-            transfer->view_done += moved;
-            if (failure || moved < wanted)
-                return storage_error(storage, failure, direction_action(transfer->direction));
-            memory += moved;
-            bytes -= moved;
-        }
-    }
-    return OK;
+    size_t moved;
+    int failure =
+        sieve_move(&mover->sieve, transfer->offset + transfer->view_done, memory, bytes, &moved);
+    transfer->view_done += moved;
+    return storage_error(&mover->file->storage, failure, direction_action(transfer->direction));
 }
 
 static enum error move_staged(struct mover *mover)
@@ -146,6 +94,7 @@ static enum error convert_stage(struct mover *mover, struct datarep_batch batch,
     return OK;
 }
 
+/* Whether one lock covers the whole access. */
 static bool takes_locks(const struct file *file)
 {
     return file->is_atomic || file->storage.needs_locks;
@@ -154,21 +103,21 @@ static bool takes_locks(const struct file *file)
 /* Locks the next `bytes` of the view, if the file calls for it. */
 static enum error lock_next(struct mover *mover, size_t bytes)
 {
-    const struct file *file = mover->file;
+    struct file *file = mover->file;
     const struct transfer *transfer = mover->transfer;
     if (!takes_locks(file))
         return OK;
     int64_t first;
     int64_t end;
     view_enclose(&file->view, transfer->offset + transfer->view_done, bytes, &first, &end);
-    int failure = storage_lock(&file->storage, transfer->direction, first, end - first);
+    int failure = range_lock(&file->storage, transfer->direction, first, end);
     return storage_error(&file->storage, failure, "lock");
 }
 
 static void unlock(struct mover *mover)
 {
     if (takes_locks(mover->file))
-        storage_unlock(&mover->file->storage);
+        range_unlock(&mover->file->storage);
 }
 
 static enum error move_stream_locked(struct mover *mover, char *memory, size_t bytes)
@@ -213,11 +162,9 @@ static enum error move_under_one_lock(struct mover *mover)
 {
     struct transfer *transfer = mover->transfer;
     enum error error = lock_next(mover, transfer->bytes);
-    if (error)
-        return error;
-    if (mover->file->view.datarep->convert) {
+    if (!error && mover->file->view.datarep->convert) {
         error = move_converted(mover, STAGE_BYTES, move_stream);
-    } else {
+    } else if (!error) {
         error = transfer->data.type ? move_staged(mover)
                                     : move_stream(mover, transfer->data.base, transfer->bytes);
         transfer->data_done = transfer->view_done;
@@ -230,13 +177,22 @@ enum error transfer_run(struct file *file, struct transfer *transfer)
 {
     if (transfer->bytes == 0)
         return OK;
+    struct storage *storage = &file->storage;
+    bool locks_batches =
+        transfer->direction == IO_WRITE && storage->locks_writes && !takes_locks(file);
+    struct mover mover = {.file = file,
+                          .transfer = transfer,
+                          .sieve = {.storage = storage,
+                                    .view = &file->view,
+                                    .direction = transfer->direction,
+                                    .is_enabled = transfer->may_sieve,
+                                    .takes_locks = locks_batches}};
     /* No part of the file is locked while the program's functions run: they may wait for a thread
-     * or a rank that needs it, and the threads of a rank share their file locks. */
-    struct mover mover = {.file = file, .transfer = transfer};
+     * or a rank that needs it. */
     enum error error =
         datarep_is_users(file->view.datarep)
             ? move_converted(&mover, file->is_atomic ? SIZE_MAX : STAGE_BYTES, move_stream_locked)
             : move_under_one_lock(&mover);
-    free(mover.sieve);
+    free(mover.sieve.buffer);
     return error;
 }

@@ -1,6 +1,7 @@
 #include "io/two_phase.h"
 
 #include "coll/coll.h"
+#include "io/background.h"
 #include "io/domain.h"
 #include "io/tags.h"
 
@@ -10,7 +11,8 @@ enum { LARGE_EXTENT_BYTES = 16 << 10, SAMPLE_RUNS = 64 };
 /* Rounds walk the whole stretch of the file, so they do not pay if the data is a sliver of it. */
 enum { SPARSENESS_LIMIT = 16 };
 
-enum { PAGE_BYTES = 4096 };
+/* Sieving a local file is faster than passing extents around, if this much of it is wanted. */
+enum { SIEVED_SHARE = 4 };
 
 /* The ranks learn the greatest of each. */
 enum vote {
@@ -19,7 +21,7 @@ enum vote {
     ROUND_VOTES, /* the rest are only cast once */
     VOTE_END = ROUND_VOTES,
     VOTE_BYTES,
-    VOTE_FRAGMENTED,
+    VOTE_NEEDS_MERGING,
     VOTE_BUFFERING,
     VOTE_DOMAIN_BYTES,
     VOTE_DOMAINS,
@@ -28,7 +30,7 @@ enum vote {
 
 #define NOTHING_LEFT (-INT64_MAX)
 
-enum stage { QUEUED, DECIDING, COUNTING, EXCHANGING, REGROUPING, FINISHED };
+enum stage { QUEUED, DECIDING, MOVING_ALONE, COUNTING, EXCHANGING, REGROUPING, FINISHED };
 
 /* A rank sends lists as a client, and may take them in as an aggregator. Neither side waits. */
 struct exchange_side {
@@ -42,6 +44,8 @@ struct two_phase {
     struct transfer transfer;
     struct request *request;
     char *text; /* of its error */
+    bool blocks;
+    struct request *alone; /* this rank's transfer, while the worker has it */
 
     enum stage stage;
     struct request *collective;
@@ -213,14 +217,23 @@ static void combine(struct two_phase *io, int64_t *values, size_t count,
     io->stage = stage;
 }
 
-static bool is_fragmented(const struct file_view *view, const struct transfer *transfer)
+/* Whether this rank would be slow on its own. */
+static bool needs_merging(const struct file *file, const struct transfer *transfer)
 {
+    if (transfer->bytes == 0)
+        return false;
     struct run runs[SAMPLE_RUNS];
-    size_t count = view_runs(view, transfer->offset, transfer->bytes, runs, SAMPLE_RUNS);
+    size_t count = view_runs(&file->view, transfer->offset, transfer->bytes, runs, SAMPLE_RUNS);
     size_t bytes = 0;
     for (size_t i = 0; i < count; i++)
         bytes += runs[i].bytes;
-    return count > 1 && bytes / count < LARGE_EXTENT_BYTES;
+    if (count == 1 || bytes / count >= LARGE_EXTENT_BYTES)
+        return false;
+    int64_t first;
+    int64_t end;
+    view_enclose(&file->view, transfer->offset, transfer->bytes, &first, &end);
+    return !file->storage.is_local || !transfer->may_sieve ||
+           transfer->bytes < (size_t)(end - first) / SIEVED_SHARE;
 }
 
 static void cast_votes(struct two_phase *io)
@@ -237,9 +250,9 @@ static void cast_votes(struct two_phase *io)
         view_enclose(&file->view, transfer->offset, transfer->bytes, &votes[VOTE_NEXT],
                      &votes[VOTE_END]);
         votes[VOTE_NEXT] = -votes[VOTE_NEXT];
-        votes[VOTE_FRAGMENTED] = is_fragmented(&file->view, transfer);
+        votes[VOTE_NEEDS_MERGING] = needs_merging(file, transfer);
         if (!view_ascends(&file->view, transfer->offset, transfer->bytes))
-            votes[VOTE_BUFFERING] = CB_DISABLE;
+            votes[VOTE_BUFFERING] = HINT_DISABLE;
     }
     combine(io, votes, VOTE_COUNT, COLL_MAX, DECIDING);
 }
@@ -247,10 +260,10 @@ static void cast_votes(struct two_phase *io)
 static bool buffering_pays(const struct two_phase *io)
 {
     const int64_t *votes = io->votes;
-    if (votes[VOTE_BYTES] == 0 || votes[VOTE_BUFFERING] != CB_AUTOMATIC)
-        return votes[VOTE_BYTES] > 0 && votes[VOTE_BUFFERING] == CB_ENABLE;
+    if (votes[VOTE_BYTES] == 0 || votes[VOTE_BUFFERING] != HINT_AUTOMATIC)
+        return votes[VOTE_BYTES] > 0 && votes[VOTE_BUFFERING] == HINT_ENABLE;
     int64_t share = (votes[VOTE_END] + votes[VOTE_NEXT]) / io->file->comm->size;
-    return votes[VOTE_FRAGMENTED] && votes[VOTE_BYTES] >= share / SPARSENESS_LIMIT;
+    return votes[VOTE_NEEDS_MERGING] && votes[VOTE_BYTES] >= share / SPARSENESS_LIMIT;
 }
 
 static void prepare_rounds(struct two_phase *io)
@@ -270,7 +283,7 @@ static void prepare_rounds(struct two_phase *io)
         io->own_domain--;
     if (io->own_domain >= 0) {
         io->aggregator.list = memory_allocate(EXTENT_LIST_BYTES);
-        domain_init(&io->domain, &io->file->storage, io->transfer.direction, io->domain_bytes);
+        domain_init(&io->domain, &io->file->storage, &io->transfer, io->domain_bytes);
     }
 }
 
@@ -305,12 +318,28 @@ static bool exchange(struct two_phase *io)
     return true;
 }
 
+/* Keeps the first error. */
+static void note_result(struct two_phase *io, size_t bytes, enum error error)
+{
+    io->request->outcome.bytes += bytes;
+    if (error && !io->text) {
+        io->request->outcome.error = error;
+        io->text = string_duplicate(error_text());
+    }
+}
+
 static void conclude(struct two_phase *io, enum error error)
 {
-    io->request->outcome.bytes = io->transfer.data_done;
-    io->request->outcome.error = error;
-    io->text = error ? string_duplicate(error_text()) : NULL;
+    note_result(io, io->transfer.data_done, error);
     io->stage = FINISHED;
+}
+
+/* If the worker takes the transfer, this rank goes on as one with no data. */
+static void hand_over(struct two_phase *io)
+{
+    io->alone = io->blocks ? NULL : background_start(io->file, &io->transfer);
+    if (io->alone)
+        io->transfer.bytes = 0;
 }
 
 static void regroup(struct two_phase *io)
@@ -328,7 +357,9 @@ static void regroup(struct two_phase *io)
 /* Takes one step if it can, and returns whether it did. */
 static bool advance(struct two_phase *io)
 {
-    if (!reap(&io->collective, NULL))
+    if (io->alone && io->alone->complete)
+        note_result(io, io->alone->outcome.bytes, request_result(io->alone));
+    if (!reap(&io->alone, NULL) || !reap(&io->collective, NULL))
         return false;
     if (io->stage == EXCHANGING)
         return exchange(io);
@@ -338,6 +369,9 @@ static bool advance(struct two_phase *io)
         prepare_rounds(io);
         start_round(io);
     } else if (io->stage == DECIDING) {
+        hand_over(io);
+        io->stage = MOVING_ALONE;
+    } else if (io->stage == MOVING_ALONE) {
         conclude(io, transfer_run(io->file, &io->transfer));
     } else if (io->stage == COUNTING) {
         open_domain(io);
@@ -384,8 +418,12 @@ static bool queue_progress(struct hook *hook)
 static void file_describe(void *file, struct wait_for *wait_for)
 {
     const struct two_phase *io = running_access(file);
-    const struct request *pending[] = {io->collective, io->client.sending, io->client.receiving,
-                                       io->aggregator.sending, io->aggregator.receiving};
+    const struct request *pending[] = {io->alone,
+                                       io->collective,
+                                       io->client.sending,
+                                       io->client.receiving,
+                                       io->aggregator.sending,
+                                       io->aggregator.receiving};
     if (io->stage == EXCHANGING)
         wait_for_any(wait_for);
     for (size_t i = 0; i < COUNT_OF(pending); i++) {
@@ -424,7 +462,7 @@ bool two_phase_is_possible(const struct file *file)
     return file->comm->size > 1 && !file->is_atomic && !file->view.datarep->convert;
 }
 
-struct request *two_phase_start(struct file *file, const struct transfer *transfer)
+struct request *two_phase_start(struct file *file, const struct transfer *transfer, bool blocks)
 {
     static const struct request_kind kind = {
         .describe = two_phase_describe, .result = two_phase_result, .destroy = two_phase_destroy};
@@ -432,11 +470,17 @@ struct request *two_phase_start(struct file *file, const struct transfer *transf
     io->file = file;
     io->transfer = *transfer;
     io->request = request_create(process_msg, &kind, file->comm->context, io);
+    io->blocks = blocks;
     datatype_hold(transfer->type);
+    enum hint_mode buffering = file->hints.buffering[transfer->direction];
+    if (buffering == HINT_DISABLE ||
+        (buffering == HINT_AUTOMATIC && !needs_merging(file, transfer)))
+        hand_over(io);
     if (list_is_empty(&file->collectives)) {
         file->hook = (struct hook){.progress = queue_progress, .describe = queue_describe};
         msg_add_hook(process_msg, &file->hook);
-        cast_votes(io);
+        if (!io->alone)
+            cast_votes(io);
     }
     list_append(&file->collectives, &io->link);
     return io->request;

@@ -8,7 +8,8 @@
  * extents.
  *
  * A file's collective accesses run one after another, in the background, in the order in which they
- * started. */
+ * started. They advance only while the rank is in MPI. So in a nonblocking one, a rank that has no
+ * use for merging gives its data to the worker at once, and votes when that is done. */
 #ifndef IO_TWO_PHASE_H
 #define IO_TWO_PHASE_H
 
@@ -18,7 +19,7 @@
 bool two_phase_is_possible(const struct file *file);
 
 /* The outcome has the bytes that moved. The transfer is copied and its type held. */
-struct request *two_phase_start(struct file *file, const struct transfer *transfer);
+struct request *two_phase_start(struct file *file, const struct transfer *transfer, bool blocks);
 
 /* Waits until none is left, which frees the file's communicator for other collectives. */
 void two_phase_finish_all(struct file *file);

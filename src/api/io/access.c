@@ -71,18 +71,18 @@ static int nonblocking(struct call *call, const struct file_arguments *given, MP
     return call_finish(call);
 }
 
-/* MPI lets the first half of a split collective wait for the other ranks, so it does all the work.
- */
+/* A split collective is a nonblocking one whose request stays with the file. */
 static int begin(struct call *call, const struct file_arguments *given)
 {
     struct file *file = arg_file(call, given->fh);
-    if (file && file->split.begun_by)
+    if (file && file->split.request)
         call_fail(call, ERR_IO,
                   "%s has not been ended; a file allows one split collective at a time",
                   file->split.begun_by);
-    size_t bytes = perform(call, file, given, NULL);
-    if (file && call_ok(call))
-        file->split = (struct split_collective){call->name, given->form, bytes};
+    struct request *request = NULL;
+    perform(call, file, given, &request);
+    if (request)
+        file->split = (struct split_collective){request, call->name, given->form};
     return call_finish(call);
 }
 
@@ -91,13 +91,16 @@ static int end(struct call *call, enum access_form form, MPI_File fh, const void
 {
     (void)buf; /* only there to tell a Fortran compiler that it may have changed */
     struct file *file = arg_file(call, fh);
-    if (file && !file->split.begun_by) {
+    if (file && !file->split.request) {
         call_fail(call, ERR_IO, "no split collective has begun on the file");
     } else if (file && file->split.form != form) {
         call_fail(call, ERR_IO, "this does not end %s, which is what began", file->split.begun_by);
     } else if (file) {
-        report(status, file->split.bytes);
-        file->split.begun_by = NULL;
+        struct request *request = file->split.request;
+        struct outcome outcome;
+        file->split.request = NULL;
+        call->error = request_finish(request, &outcome);
+        report(status, outcome.bytes);
     }
     return call_finish(call);
 }
