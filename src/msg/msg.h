@@ -4,6 +4,7 @@
 #define MSG_MSG_H
 
 #include "msg/attend.h"
+#include "msg/checking.h"
 #include "msg/engine/context.h"
 #include "msg/engine/request.h"
 #include "msg/finalize.h"

@@ -160,6 +160,18 @@ static bool claim_notice(struct platform *self, enum notice kind)
     return !(atomic_fetch_or(&host.header->notices, 1U << kind) & 1U << kind);
 }
 
+bool process_claim_finding(uint64_t key)
+{
+    for (size_t i = 0; host.header && i < COUNT_OF(host.header->findings); i++) {
+        uint64_t found = 0;
+        if (atomic_compare_exchange_strong(&host.header->findings[i], &found, key))
+            break;
+        if (found == key)
+            return false;
+    }
+    return true;
+}
+
 static void print(struct platform *self, const char *text)
 {
     (void)self;

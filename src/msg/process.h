@@ -30,4 +30,7 @@ void process_wake(void);
 void msg_count_parked(int change);
 void msg_forget_parked(void);
 
+/* Whether this rank is the first on its host to claim a finding of --check. */
+bool process_claim_finding(uint64_t key);
+
 #endif

@@ -17,6 +17,8 @@ struct settings {
     bool cross_memory, huge_pages;
     bool direct_windows;
     bool strict;
+    bool check;
+    const char *check_ignore; /* NULL: nothing */
     enum deadlock_action on_deadlock;
     int64_t suspect_after_ns;
     const char *fabric_provider;  /* NULL: the best one */
@@ -50,7 +52,7 @@ struct setting {
     const char *suffixes; /* if set, a text must end in one of these, given as "a|b" */
 };
 
-enum { SETTING_COUNT = 17 };
+enum { SETTING_COUNT = 19 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* NULL if no setting has that variable. */

@@ -1,5 +1,6 @@
 #include "runtime/runtime.h"
 
+#include "check/check.h"
 #include "coll/nonblocking.h"
 #include "comm/predefined.h"
 #include "io/file.h"
@@ -30,7 +31,9 @@ static const struct runtime_stage {
     {comms_start, comms_stop},
     {NULL, windows_stop},
     {NULL, files_stop},
-    {NULL, process_finalize}, /* first, while every layer still answers its peers */
+    {check_start, check_stop},
+    {NULL, process_finalize}, /* early, while every layer still answers its peers */
+    {NULL, check_finalize},
 };
 
 static size_t started_count;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "msg/msg.h"
 #include "os/lock.h"
+#include "os/settings.h"
 #include "os/work.h"
 #include "runtime/mixing.h"
 #include "runtime/session.h"
@@ -14,7 +15,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
-enum { GATE_SHUT = 1, GATE_LOCKED = 2, GATE_RECORDED = 4, GATE_SAMPLED = 1 << 7 };
+enum { GATE_SHUT = 1, GATE_LOCKED = 2, GATE_RECORDED = 4 };
+enum { GATE_CHECKED = CALL_CHECKED, GATE_SAMPLED = CALL_OBSERVED };
 enum { HOLDS_LOCK = 1, HOLDS_STARTUP_MUTEX = 2, HOLDS_TIMER = 4, HOLDS_OBJECTS = 8 };
 
 unsigned char call_gate = GATE_SHUT;
@@ -28,6 +30,8 @@ void call_gate_update(void)
     unsigned char gate =
         (library_is_in_use() ? 0 : GATE_SHUT) | (lock_is_enabled() ? GATE_LOCKED : 0) |
         (recorder_profile ? GATE_RECORDED : 0) | (work_is_sampling() ? GATE_SAMPLED : 0);
+    if (settings.check && library_is_in_use())
+        gate |= GATE_CHECKED;
     work_on_sampling = call_gate_update;
     /* Pairs with gate_has(): whoever sees GATE_LOCKED sees a library that has started. */
     __atomic_store_n(&call_gate, gate, __ATOMIC_RELEASE);
@@ -80,6 +84,8 @@ HOT NOINLINE void call_enter(struct call *call, const void *site, bool needs_mpi
     if (UNLIKELY(is_sampled))
         sample_call(call);
     call_origin = (struct origin){call->name, site};
+    if (UNLIKELY(gate_has(GATE_CHECKED)))
+        call->gated |= CALL_CHECKED;
     if (recorder_profile && recorder_enter(&call_origin))
         call->gated |= HOLDS_TIMER;
 }

@@ -66,6 +66,14 @@ static inline bool call_is_observed(const struct call *call)
     return UNLIKELY(call->gated & CALL_OBSERVED);
 }
 
+/* Whether the job runs under --check, and the call must tell check/ what it does. */
+enum { CALL_CHECKED = 1 << 6 };
+
+static inline bool call_is_checked(const struct call *call)
+{
+    return UNLIKELY(call->gated & CALL_CHECKED);
+}
+
 static inline bool call_ok(const struct call *call)
 {
     return LIKELY(call->error == OK);

@@ -27,6 +27,9 @@ struct host_header {
     _Atomic uint64_t guessed_bytes; /* each rank adds and takes back its own */
     _Atomic uint64_t processors[PROCESSOR_MASK_WORDS];
     _Alignas(128) _Atomic int32_t parked; /* see msg_count_parked() */
+
+    /* The keys of what --check has told, in no order. Any rank may replace the first 0. */
+    _Alignas(128) _Atomic uint64_t findings[256];
 };
 
 /* A rank's place, where its peers find it. */

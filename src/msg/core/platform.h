@@ -68,6 +68,9 @@ struct platform {
     struct rank_status *status;
     void (*conclude)(enum ending_kind kind, const char *text);
     bool (*on_note)(int process, const void *note, size_t bytes);
+
+    /* For --check; NULL without it. */
+    bool (*on_check)(int process, struct packet_view view);
 };
 
 static inline int64_t platform_now_ns(struct platform *platform)

@@ -32,6 +32,8 @@ enum packet_kind {
     PACKET_CANCEL_ANSWER, /* with FLAG_YES, the message is held for a decision */
     PACKET_CANCEL_DECISION,
 
+    PACKET_CHECK, /* between the checks of --check */
+
     /* These come last. They are not counted among the packets in flight. */
     PACKET_QUERY, /* `id` is an enum query_kind */
     PACKET_ANSWER,

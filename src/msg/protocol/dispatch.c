@@ -49,6 +49,12 @@ static bool on_note(struct peer *peer, struct packet_view view)
     return platform->on_note && platform->on_note(peer->process, view.payload, view.packet->bytes);
 }
 
+static bool on_check(struct peer *peer, struct packet_view view)
+{
+    const struct platform *platform = peer->msg->platform;
+    return platform->on_check && platform->on_check(peer->process, view);
+}
+
 static const struct {
     bool (*handle)(struct peer *peer, struct packet_view view);
     size_t least_bytes;
@@ -71,6 +77,7 @@ static const struct {
     [PACKET_CANCEL_ASK] = {cancel_on_ask, 0},
     [PACKET_CANCEL_ANSWER] = {cancel_on_answer, 0},
     [PACKET_CANCEL_DECISION] = {cancel_on_decision, 0},
+    [PACKET_CHECK] = {on_check, 0},
     [PACKET_QUERY] = {on_query, 0},
     [PACKET_ANSWER] = {on_answer, 0},
     [PACKET_NOTE] = {on_note, 0},

@@ -1,0 +1,62 @@
+#include "check/check.h"
+
+#include "check/effort.h"
+#include "check/finding.h"
+#include "check/packet.h"
+#include "os/settings.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static pid_t checked_process;
+static const struct check_site *started_at; /* NULL unless the engine is running */
+
+enum error check_start(void)
+{
+    if (!settings.check)
+        return OK;
+    checked_process = getpid();
+    effort_start();
+    started_at = check_site();
+    check_packets_start();
+    return OK;
+}
+
+void check_finalize(void)
+{
+    started_at = NULL;
+}
+
+void check_stop(void)
+{
+    if (settings.check)
+        check_packets_stop();
+}
+
+/* glibc lets a handler call exit() again: the rest is done as usual, and the last status wins. */
+static void conclude(int status, void *unused)
+{
+    static const struct check_rule rule = {
+        FINDING_ERROR, "missing-finalize",
+        "Call MPI_Finalize, or MPI_Session_finalize for each session, on every path to the end."};
+    (void)unused;
+    if (status != 0)
+        return;
+    if (started_at)
+        finding_tell(&rule, started_at,
+                     "the process ends without finalizing MPI, which began here");
+    unsigned count = findings_error_count();
+    if (count == 0)
+        return;
+    notice("rank %d exits with status %d, since --check found %u error%s", job.rank,
+           CHECK_EXIT_STATUS, count, count == 1 ? "" : "s");
+    exit(CHECK_EXIT_STATUS);
+}
+
+/* Any exit handler or destructor may still finalize MPI. A handler that is registered while the
+ * destructors run comes after them all. */
+static __attribute__((destructor)) void conclude_last(void)
+{
+    if (checked_process && checked_process == getpid())
+        on_exit(conclude, NULL);
+}

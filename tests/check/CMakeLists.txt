@@ -1,0 +1,18 @@
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+foreach(library mpi mpi_abi mpi_openmpi)
+    if(NOT TARGET ${library})
+        continue()
+    endif()
+    foreach(source IN LISTS sources)
+        cmake_path(GET source STEM stem)
+        set(name check/${library}/${stem})
+        set(target test-check-${stem}-${library})
+        add_test_program(${name} ${target} ${source})
+        target_link_libraries(${target} PRIVATE ${library} pthread)
+        target_compile_options(${target} PRIVATE -O0 -g)
+        set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+        add_timed_test(${name} python3 ${CMAKE_CURRENT_SOURCE_DIR}/play.py
+                       ${PROJECT_BINARY_DIR}/bin/mpiexec ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+                       ${PROJECT_BINARY_DIR}/tests/${name})
+    endforeach()
+endforeach()
