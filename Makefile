@@ -92,7 +92,7 @@ simulate: all
 
 # These leave out the scripts, which build programs of their own with mpicc.
 asan: SANITIZE = address,undefined
-asan: T = (unit|mpi|runtime|sim|wrap)/|launch/parsers
+asan: T = (unit|mpi|runtime|sim|wrap)/|launch/(mapping|parsers)
 tsan: SANITIZE = thread
 tsan: T = mpi/.*threads|wrap/ring
 asan tsan:

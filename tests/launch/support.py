@@ -15,12 +15,14 @@ BIN = BUILD / "bin"
 MPIEXEC = BIN / "mpiexec"
 PEERS = Path(os.environ.get("WEIR_PEERS", Path.home() / ".cache/weir/peers"))
 PATIENCE = 60
+CPUS = "sed", "-n", r"s/^Cpus_allowed_list:\s*//p", "/proc/self/status"
 
 _scratch = tempfile.TemporaryDirectory(prefix="weir-launch-")
 SCRATCH = Path(_scratch.name).resolve()
 
+_FOREIGN = "WEIR_", "SLURM", "PMI", "OMP_", "PBS_", "LSB_", "PE_HOST", "HYDRA_", "PYTHONUNBUFFERED"
 for _name in list(os.environ):
-    if _name.startswith(("WEIR_", "SLURM", "PMI", "OMP_")) and not _name.startswith("WEIR_PEERS"):
+    if _name.startswith(_FOREIGN) and not _name.startswith("WEIR_PEERS"):
         del os.environ[_name]
 
 

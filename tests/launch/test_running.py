@@ -1,11 +1,8 @@
 """mpiexec on one host: input, output, flags, settings, binding and limits."""
 
-import os
 import unittest
 
 from support import BIN, MPIEXEC, SCRATCH, Case, greetings, mpiexec, run, sample_rank, script
-
-CPUS = "sed", "-n", r"s/^Cpus_allowed_list:\s*//p", "/proc/self/status"
 
 
 class Streams(Case):
@@ -30,8 +27,35 @@ class Streams(Case):
         result = mpiexec("-n", 1, "bash", "-c", "echo late > >(sleep 0.1; cat)")
         self.assert_prints(result, ["late"])
 
+    def test_each_rank_can_have_files_of_its_own(self):
+        rank = "sh", "-c", "echo out $PMI_RANK; echo err $PMI_RANK >&2"
+        for flags, out, err in (
+            (("-outfile-pattern", "o/%r", "-errfile-pattern", "e.%%%r"), "o/1", "e.%1"),
+            (("--output-filename", "5%"), "5%/1/rank.1/stdout", "5%/1/rank.1/stderr"),
+            (("--output", "file=log:nocopy"), "log.1.out", "log.1.err"),
+        ):
+            self.assert_prints(mpiexec("-n", 2, "-wdir", "/usr", *flags, *rank), [])
+            self.assertEqual([(SCRATCH / name).read_text() for name in (out, err)], ["out 1\n", "err 1\n"])
+        self.assert_prints(mpiexec("-n", 2, "-outfile-pattern", "all", "-errfile-pattern", "all", *rank), [])
+        self.assertCountEqual((SCRATCH / "all").read_text().splitlines(), ["out 0", "err 0", "out 1", "err 1"])
+        self.assert_prints(mpiexec("-n", 1, "--merge-stderr-to-stdout", *rank), ["out 0", "err 0"])
+        self.assert_fails(mpiexec("-outfile-pattern", "/dev/null/x", "true"), 2, "output file /dev/null/x")
+
 
 class Flags(Case):
+    def test_a_file_may_hold_the_programs_or_only_flags(self):
+        (SCRATCH / "job").write_text("-n 2 -env A x printenv A\n-env A 'y z' printenv A\n")
+        self.assert_prints(mpiexec("--app", "job", "-l"), ["[0] x", "[1] x", "[2] y z"])
+        self.assert_fails(mpiexec("--app", "job", "true"), 2, "cannot name true too")
+        (SCRATCH / "flags").write_text("-n 1\n--strict false\n")
+        self.assert_prints(mpiexec("-configfile", "flags", "printenv", "WEIR_STRICT"), ["false"])
+        (SCRATCH / "loop").write_text("-configfile loop\n")
+        self.assert_fails(mpiexec("-configfile", "loop"), 2, "name itself")
+
+    def test_a_switchs_value_is_not_the_program(self):
+        self.assert_prints(mpiexec("-n", 1, "--strict", "true", "printenv", "WEIR_STRICT"), ["true"])
+        self.assert_fails(mpiexec("-n", 1, "--strict", "false"), 1, "rank 0 (false) exited")
+
     def test_each_program_has_its_own_variables_folder_and_number(self):
         show = script(SCRATCH / "inner/show", f'echo "$A $B $C ${{PWD##*/}}"; exec {sample_rank()}')
         result = mpiexec(
@@ -42,11 +66,11 @@ class Flags(Case):
         self.assert_prints(result, ["all 1 2 inner", "all 1 2 inner", "all 3  usr", *ranks])
 
     def test_foreign_tuning_gets_one_notice(self):
-        flags = "--allow-run-as-root --oversubscribe --mca pml ob1 --rank-by core"
+        flags = "--allow-run-as-root --oversubscribe --mca pml ob1 -membind firsttouch"
         flags += " --mca btl_vader_eager_limit 512 -n 2"
         result = mpiexec(*flags.split(), "printenv", "WEIR_SHM_EAGER_LIMIT")
         self.assertEqual(result.stdout, "512\n512\n")
-        self.assertRegex(result.stderr, r"\Aweir: ignoring .*: --mca pml, --rank-by core\n\Z")
+        self.assertRegex(result.stderr, r"\Aweir: ignoring .*: --mca pml, -membind firsttouch\n\Z")
 
     def test_a_missing_program_or_folder_gets_one_message(self):
         self.assert_fails(mpiexec("-n", 4, "./absent"), 127, "cannot find the program ./absent")
@@ -100,20 +124,6 @@ class Processes(Case):
         self.assert_fails(mpiexec("-n", 2**24 + 1, "true"), 2, "at most 16777216 ranks")
         self.assert_fails(mpiexec("-f", "/dev/zero", "true"), 2, "over the limit of 16 MiB")
         self.assert_fails(run("prlimit", "--nofile=24", MPIEXEC, "-n", 320, "true"), 1, "ulimit -n")
-
-    def test_ranks_get_cpus_of_their_own_only_if_they_fit(self):
-        cpus = [str(cpu) for cpu in sorted(os.sched_getaffinity(0))[:2]]
-        if len(cpus) < 2:
-            self.skipTest("there is only one CPU")
-        within = "taskset", "-c", ",".join(cpus)
-        both = run(*within, *CPUS).stdout.strip()
-        self.assert_prints(run(*within, MPIEXEC, "-n", 2, *CPUS), cpus)
-        self.assert_prints(run(*within, MPIEXEC, "-n", 3, *CPUS), 3 * [both])
-        self.assert_prints(run(*within, MPIEXEC, "-n", 2, "--bind-to", "none", *CPUS), 2 * [both])
-        threaded = "-n", 2, "-x", "OMP_NUM_THREADS=2"
-        self.assert_prints(run(*within, MPIEXEC, *threaded, *CPUS), 2 * [both])
-        wrapped = "-n", 4, "--bind-to", "hwthread"
-        self.assert_prints(run(*within, MPIEXEC, *wrapped, *CPUS), 2 * cpus)
 
 
 unittest.main()

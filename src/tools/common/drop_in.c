@@ -60,6 +60,7 @@ struct executable executable_find(const char *name, const char *search, const ch
      * does not name itself, and the original does not work on top of ours. */
     return (struct executable){
         path, .needs_audit = !linkage.names_weir || linkage.has_rpath || linkage.names_open_mpi,
+        .uses_openmp = linkage.names_openmp,
         .is_for_other_abi = linkage.names_weir && !linkage.names_open_mpi};
 }
 

@@ -11,7 +11,7 @@
 
 struct executable {
     char *path;
-    bool needs_audit;
+    bool needs_audit, uses_openmp;
     bool is_for_other_abi; /* it names an MPI library, and not Open MPI's */
 };
 

@@ -78,6 +78,8 @@ struct linkage linkage_read(const char *path)
         enum library_abi abi = library_find(name).abi;
         linkage.names_weir |= abi != ABI_NONE;
         linkage.names_open_mpi |= abi == ABI_OPEN_MPI;
+        linkage.names_openmp |= text_after(name, "libgomp") || text_after(name, "libomp.") ||
+                                text_after(name, "libiomp") || text_after(name, "libnvomp");
         linkage.names_old_open_mpi |= library_is_old_open_mpi(name);
     }
     linkage.has_rpath = entry_find(&tables, DT_RPATH) && !entry_find(&tables, DT_RUNPATH);

@@ -9,7 +9,8 @@ struct linkage {
     bool names_weir;         /* it needs a library that Weir stands in for */
     bool names_open_mpi;     /* and that is one of Open MPI's */
     bool names_old_open_mpi; /* which Weir does not stand in for */
-    bool has_rpath;          /* which the loader prefers to LD_LIBRARY_PATH */
+    bool names_openmp;
+    bool has_rpath; /* which the loader prefers to LD_LIBRARY_PATH */
 };
 
 struct linkage linkage_read(const char *path);

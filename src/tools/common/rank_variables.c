@@ -1,6 +1,7 @@
 #include "tools/common/rank_variables.h"
 
 #include "os/library_names.h"
+#include "os/words.h"
 #include "tools/common/tool.h"
 
 #include <stdlib.h>
@@ -39,6 +40,17 @@ static struct rank_place place_find(void)
                                    getenv(getenv("PMI_FD") ? "PMI_SIZE" : "SLURM_STEP_NUM_TASKS"),
                                    getenv("SLURM_LOCALID"), slurm_local_size()};
     return (struct rank_place){.rank = space ? getenv("PMIX_RANK") : NULL};
+}
+
+bool rank_variables_find_local(int *rank, int *count)
+{
+    struct rank_place place = place_find();
+    if (!place.local_rank) {
+        place.local_rank = getenv("OMPI_COMM_WORLD_LOCAL_RANK");
+        place.local_size = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    }
+    return place.local_rank && words_parse_count(place.local_rank, rank) && place.local_size &&
+           words_parse_count(place.local_size, count);
 }
 
 static void variable_set(const char *name, const char *value)

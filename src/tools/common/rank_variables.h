@@ -8,4 +8,7 @@
 /* Sets those that follow from the launcher's own variables, for a rank that runs `program`. */
 void rank_variables_set(const struct executable *program);
 
+/* The rank's place among those of its host. False if the launcher does not say. */
+bool rank_variables_find_local(int *rank, int *count);
+
 #endif

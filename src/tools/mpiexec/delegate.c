@@ -4,13 +4,22 @@
 #include "job/pmi_line.h"
 #include "os/clock.h"
 #include "os/words.h"
+#include "tools/common/rank_variables.h"
+#include "tools/mpiexec/allocation.h"
+#include "tools/mpiexec/binding.h"
 #include "tools/mpiexec/flags.h"
+#include "tools/mpiexec/output_files.h"
 #include "tools/mpiexec/rank.h"
 
 #include <argz.h>
 #include <unistd.h>
 
 #define ADD(command, ...) command_add_all(command, (const char *const[]){__VA_ARGS__, NULL})
+
+/* The job's size, and then " COUNT:BINDING" for each run of ranks, if they bind themselves. */
+#define RANKS_VARIABLE "WEIR_RANKS"
+
+enum { VARIABLE_LIMIT_BYTES = 127 * KIB }; /* see MAX_ARG_STRLEN in execve(2) */
 
 static const struct {
     const char *program, *package;
@@ -52,23 +61,72 @@ static enum starter starter_find(const struct launch_plan *plan, char **path)
               starters[STARTER_HYDRA].package, starters[STARTER_PRTERUN].package);
 }
 
+/* The launchers differ too much in all but plain levels. */
+static bool ranks_bind_themselves(const struct launch_plan *plan, const struct host_list *turns)
+{
+    const struct map_policy *mapping = &plan->mapping;
+    return mapping->level || mapping->cores || mapping->counts_threads || plan->binding.list_kind ||
+           hosts_have_bindings(turns);
+}
+
+static struct bind_policy launchers_binding(const struct launch_plan *plan,
+                                            const struct host_list *turns)
+{
+    struct bind_policy binding = plan->binding;
+    if (ranks_bind_themselves(plan, turns))
+        binding.level = BIND_NONE;
+    return binding;
+}
+
 /* "a:2,b:1", or else "a,a,b". */
 static const char *host_list(const struct host_list *turns, bool counted)
 {
     struct text list = {0};
-    for (const struct host_entry *at = turns->items; at < turns->items + turns->count; at++) {
-        for (int copy = 0; copy < (counted ? MIN(at->slots, 1) : at->slots); copy++)
-            text_add(&list, "%s%s", list.length > 0 ? "," : "", at->name);
-        if (counted && at->slots > 0)
-            text_add(&list, ":%d", at->slots);
+    for (size_t at = 0; at < turns->count;) {
+        const char *name = turns->items[at].name;
+        int slots = 0;
+        for (; at < turns->count && strcmp(turns->items[at].name, name) == 0; at++)
+            slots += turns->items[at].slots;
+        for (int copy = 0; copy < (counted ? MIN(slots, 1) : slots); copy++)
+            text_add(&list, "%s%s", list.length > 0 ? "," : "", name);
+        if (counted && slots > 0)
+            text_add(&list, ":%d", slots);
     }
     return list.chars;
+}
+
+/* Hydra starts a daemon for each entry, and goes round its list as often as it must. */
+static struct host_list first_round(const struct host_list *turns)
+{
+    size_t period = 1;
+    while (period < turns->count && strcmp(turns->items[period].name, turns->items[0].name) != 0)
+        period++;
+    for (size_t at = period; at < turns->count; at++) {
+        const struct host_entry *earlier = &turns->items[at - period];
+        if (strcmp(turns->items[at].name, earlier->name) != 0 ||
+            turns->items[at].slots != earlier->slots)
+            return *turns;
+    }
+    return (struct host_list){turns->items, period};
+}
+
+/* Within a step, such as the shell of `srun --pty`, srun would wait for that step's CPUs, and then
+ * take that step's binding for its own. */
+static void slurm_step_leave(void)
+{
+    if (!getenv("SLURM_STEP_ID") && !getenv("SLURM_STEPID"))
+        return;
+    setenv("SLURM_OVERLAP", "1", 1);
+    unsetenv("SLURM_CPU_BIND");
+    unsetenv("SLURM_CPU_BIND_LIST");
+    unsetenv("SLURM_CPU_BIND_TYPE");
 }
 
 static void srun_describe(struct command_line *command, const struct launch_plan *plan,
                           const struct host_list *turns)
 {
-    const char *level = levels[plan->bind_level][STARTER_SRUN];
+    struct bind_policy binding = launchers_binding(plan, turns);
+    const char *level = levels[binding.level][STARTER_SRUN];
     ADD(command, "--mpi=pmi2", "--kill-on-bad-exit", "--export=ALL");
     ADD(command, plan->input_rank == INPUT_NONE ? "--input=none"
                                                 : string_format("--input=%d", plan->input_rank));
@@ -79,28 +137,33 @@ static void srun_describe(struct command_line *command, const struct launch_plan
         unsetenv("SLURM_NNODES");
         unsetenv("SLURM_JOB_NUM_NODES");
         ADD(command, "--distribution=arbitrary", "--nodelist", host_list(turns, false));
-    } else if (plan->ranks_per_host) {
-        ADD(command, string_format("--nodes=%d", (plan->rank_count - 1) / plan->ranks_per_host + 1),
-            string_format("--ntasks-per-node=%d", plan->ranks_per_host));
+    } else if (plan->mapping.ranks_per_host) {
+        ADD(command,
+            string_format("--nodes=%d", (plan->rank_count - 1) / plan->mapping.ranks_per_host + 1),
+            string_format("--ntasks-per-node=%d", plan->mapping.ranks_per_host));
     } else if (plan->rank_count < slurm_count("SLURM_JOB_NUM_NODES")) {
         ADD(command, string_format("--nodes=%d", plan->rank_count));
     }
+    if (turns->count == 0 && placement_cycles(&plan->mapping))
+        ADD(command, "--distribution=cyclic");
     if (plan->label)
         ADD(command, "--label");
     if (level)
         ADD(command, string_format("--cpu-bind=%s", level));
-    if (plan->bind_width)
-        ADD(command, string_format("--cpus-per-task=%d", plan->bind_width));
+    if (binding.width)
+        ADD(command, string_format("--cpus-per-task=%d", binding.width));
 }
 
 static void hydra_describe(struct command_line *command, const struct launch_plan *plan,
                            const struct host_list *turns)
 {
-    const char *level = levels[plan->bind_level][STARTER_HYDRA];
+    struct bind_policy binding = launchers_binding(plan, turns);
+    const char *level = levels[binding.level][STARTER_HYDRA];
+    struct host_list round = turns->count > 0 ? first_round(turns) : *turns;
     if (turns->count > 0)
-        ADD(command, "-hosts", host_list(turns, true));
-    else if (plan->ranks_per_host)
-        ADD(command, "-ppn", string_format("%d", plan->ranks_per_host));
+        ADD(command, "-hosts", host_list(&round, true));
+    else if (plan->mapping.ranks_per_host)
+        ADD(command, "-ppn", string_format("%d", plan->mapping.ranks_per_host));
     if (plan->remote_kind || plan->remote_command)
         ADD(command, "-launcher", plan->remote_kind ? plan->remote_kind : "ssh");
     if (plan->remote_command)
@@ -109,8 +172,8 @@ static void hydra_describe(struct command_line *command, const struct launch_pla
         ADD(command, "-iface", plan->interface);
     if (plan->label)
         ADD(command, "-prepend-pattern", plan->label);
-    if (plan->bind_width > 1 && plan->bind_level != BIND_NONE)
-        level = string_format("%s:%d", level ? level : "core", plan->bind_width);
+    if (binding.width > 1 && binding.level != BIND_NONE)
+        level = string_format("%s:%d", level ? level : "core", binding.width);
     if (level)
         ADD(command, "-bind-to", level);
 }
@@ -127,17 +190,25 @@ static void prterun_export(struct command_line *command, const struct env_list *
 static void prterun_describe(struct command_line *command, const struct launch_plan *plan,
                              const struct host_list *turns)
 {
-    bool wide = plan->bind_width > 1 && plan->bind_level != BIND_NONE;
-    bool per_host = turns->count == 0 && plan->ranks_per_host;
-    const char *mapping = per_host ? string_format("ppr:%d:node", plan->ranks_per_host) : "slot";
+    struct bind_policy binding = launchers_binding(plan, turns);
+    bool wide = binding.width > 1 && binding.level != BIND_NONE;
+    bool per_host = turns->count == 0 && plan->mapping.ranks_per_host;
+    const char *mapping =
+        per_host ? string_format("ppr:%d:node", plan->mapping.ranks_per_host) : "slot";
+    if (!per_host && placement_cycles(&plan->mapping))
+        mapping = "node";
     if (wide)
-        mapping = string_format("%s:pe=%d", mapping, plan->bind_width);
+        mapping = string_format("%s:pe=%d", mapping, binding.width);
     /* Only thus does it tell scripts their place on the host: see common/rank_variables.h. */
     ADD(command, "--personality", "ompi");
     ADD(command, "--allow-run-as-root", "--map-by", string_format("%s:oversubscribe", mapping),
-        "--bind-to", wide ? "core" : levels[plan->bind_level][STARTER_PRTERUN]);
+        "--bind-to", wide ? "core" : levels[binding.level][STARTER_PRTERUN]);
+    struct host_list merged = hosts_merged(turns);
     if (turns->count > 0)
-        ADD(command, "--host", host_list(turns, true));
+        ADD(command, "--host", host_list(&merged, true));
+    if (plan->mapping.rank_file && strcmp(host_list(&merged, true), host_list(turns, true)) != 0)
+        tool_fail(STATUS_USAGE, "prterun fills each host at one go, and the rank file does not; "
+                                "use --via hydra, or srun");
     if (plan->remote_command)
         ADD(command, "--prtemca", "plm_ssh_agent", plan->remote_command);
     if (plan->label)
@@ -164,6 +235,38 @@ static void words_export(char *const *words)
     char *text = memory_allocate(2 * bytes + 1);
     hex_encode(joined, bytes, text);
     setenv("WEIR_COMMAND", text, 1);
+}
+
+static void ranks_export(const struct launch_plan *plan, const struct host_list *turns)
+{
+    struct text text = {0};
+    text_add(&text, "%d", plan->rank_count);
+    if (hosts_have_bindings(turns))
+        for (const struct host_entry *at = turns->items; at < turns->items + turns->count; at++)
+            text_add(&text, " %d:%s", at->slots, at->binding ? at->binding : "");
+    else if (ranks_bind_themselves(plan, turns))
+        text_add(&text, " %d:", plan->rank_count);
+    if (text.length > VARIABLE_LIMIT_BYTES)
+        tool_fail(STATUS_USAGE, "the ranks' bindings are over the limit of 127 KiB; use --map-by");
+    setenv(RANKS_VARIABLE, text.chars, 1);
+}
+
+/* Learns the job's size, and binds this rank if the launcher was not to. */
+static void ranks_import(struct launch_plan *plan, int rank)
+{
+    char *rest = string_duplicate(getenv(RANKS_VARIABLE) ? getenv(RANKS_VARIABLE) : "");
+    unsetenv(RANKS_VARIABLE);
+    plan->rank_count = (int)strtol(rest, &rest, 10);
+    long first = 0;
+    for (char *run; first <= rank && (run = strtok_r(NULL, " ", &rest));) {
+        first += strtol(run, &run, 10);
+        if (first <= rank)
+            continue;
+        int local_rank, local_count;
+        if (!rank_variables_find_local(&local_rank, &local_count))
+            tool_fail(STATUS_FAILURE, "the launcher does not say which ranks share this host");
+        binding_apply_alone(plan, run[0] && run[1] ? run + 1 : NULL, rank, local_rank, local_count);
+    }
 }
 
 static char **words_import(void)
@@ -199,6 +302,9 @@ void delegate_start(const struct launch_plan *plan, const struct placement *plac
         notice("--stdin is ignored: Hydra gives standard input to rank 0");
     ADD(&command, string_format("%s/bin/mpiexec", tool_home()), DELEGATE_FLAG);
     words_export(words);
+    ranks_export(plan, &placement->turns);
+    allocation_forget();
+    slurm_step_leave();
     command_exec(&command);
 }
 
@@ -215,6 +321,10 @@ void delegate_become_rank(void)
         plan.programs[at].rank_count = MAX(plan.programs[at].rank_count, 1);
     int appnum = plan_appnum(&plan, rank);
     variable_set_number("WEIR_APPNUM", appnum);
+    ranks_import(&plan, rank);
+    if (plan.reports_bindings)
+        binding_report_own(rank);
+    output_files_open(&plan, rank);
     rank_prepare(&plan, &plan.programs[appnum]);
     rank_become(&plan, &plan.programs[appnum]);
 }

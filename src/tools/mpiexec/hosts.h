@@ -6,7 +6,8 @@
 
 struct host_entry {
     char *name; /* safe to hand to another command: no blanks or quotes, and no leading dash */
-    int slots;  /* 0 if unsaid */
+    int slots, most_slots; /* 0 if unsaid */
+    char *binding;         /* as --bind-to takes it; NULL if unsaid */
 };
 
 /* All zeros is an empty list. A name may come more than once. */
@@ -17,6 +18,12 @@ struct host_list {
 
 void hosts_add(struct host_list *hosts, const char *name, size_t length, int slots);
 void hosts_destroy(struct host_list *hosts);
+
+/* A copy with one entry for each name, in which an entry without slots counts as one. */
+struct host_list hosts_merged(const struct host_list *hosts);
+
+bool hosts_have_bindings(const struct host_list *hosts);
+enum error hosts_check_name(const char *name);
 
 /* "a,b:4" */
 enum error hosts_parse_list(struct host_list *hosts, const char *list);

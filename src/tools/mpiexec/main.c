@@ -2,8 +2,10 @@
 #include "os/settings.h"
 #include "os/words.h"
 #include "tools/mpiexec/binding.h"
+#include "tools/mpiexec/config_file.h"
 #include "tools/mpiexec/delegate.h"
 #include "tools/mpiexec/flags.h"
+#include "tools/mpiexec/output_files.h"
 #include "tools/mpiexec/rank.h"
 #include "tools/mpiexec/supervisor.h"
 
@@ -33,14 +35,24 @@ static void settings_check(const struct launch_plan *plan)
         tool_fail(STATUS_USAGE, "%s", error_text());
 }
 
-static int run_here(struct launch_plan *plan)
+/* Hydra takes a negative time for none. */
+static void timeout_read(struct launch_plan *plan)
+{
+    const char *text = getenv("MPIEXEC_TIMEOUT");
+    if (text && *text && *text != '-' && plan->timeout_ns == 0 &&
+        !words_parse_duration(text, &plan->timeout_ns))
+        tool_fail(STATUS_USAGE, "MPIEXEC_TIMEOUT is \"%.40s\", not a time such as 30 or 2min",
+                  text);
+}
+
+static int run_here(struct launch_plan *plan, const struct placement *placement)
 {
     if (plan->rank_count > HOST_RANK_LIMIT)
         tool_fail(STATUS_USAGE, "%d ranks are over the limit of %d for one host", plan->rank_count,
                   HOST_RANK_LIMIT);
     for (int at = 0; at < plan->program_count; at++)
         rank_prepare(plan, &plan->programs[at]);
-    binding_choose(plan);
+    binding_choose(plan, &placement->turns);
     variable_set_number("PMI_SIZE", plan->rank_count);
     variable_set_number("MPI_LOCALNRANKS", plan->rank_count);
     tool_home(); /* looked up once, for all ranks */
@@ -53,8 +65,7 @@ int main(int count, char **words)
         delegate_become_rank();
     standard_files_open();
     static struct launch_plan plan;
-    if (flags_parse(&plan, words + 1) != OK)
-        tool_fail(STATUS_USAGE, "%s", error_text());
+    char *const *arguments = config_file_expand(&plan, words + 1);
     if (plan.wants_help || plan.wants_version) {
         if (plan.wants_help)
             flags_print_help();
@@ -67,18 +78,17 @@ int main(int count, char **words)
         notice("ignoring flags that have no meaning for Weir: %s", plan.ignored.chars);
     }
     settings_check(&plan);
-    const char *timeout = getenv("MPIEXEC_TIMEOUT");
-    if (timeout && plan.timeout_ns == 0)
-        words_parse_duration(timeout, &plan.timeout_ns);
+    timeout_read(&plan);
 
     static struct placement placement;
     placement = placement_choose(&plan);
     if (plan.input_rank >= plan.rank_count)
         tool_fail(STATUS_USAGE, "--stdin names rank %d, but the last rank is %d", plan.input_rank,
                   plan.rank_count - 1);
+    output_files_open_shared(&plan);
     if (placement.stays_here)
-        return run_here(&plan);
+        return run_here(&plan, &placement);
     unsetenv("PMI_FD");
     unsetenv("MPIEXEC_TIMEOUT");
-    delegate_start(&plan, &placement, words + 1);
+    delegate_start(&plan, &placement, arguments);
 }

@@ -21,6 +21,8 @@ void plan_destroy(struct launch_plan *plan)
     }
     free(plan->programs);
     variables_destroy(&plan->variables);
+    free(plan->output_pattern);
+    free(plan->error_pattern);
     free(plan->ignored.chars);
 }
 

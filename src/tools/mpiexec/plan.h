@@ -6,19 +6,7 @@
 #include "tools/common/drop_in.h"
 #include "tools/common/tool.h"
 #include "tools/mpiexec/hosts.h"
-
-/* In the order of BIND_LEVEL_NAMES. */
-enum bind_level {
-    BIND_AUTO,
-    BIND_NONE,
-    BIND_THREAD,
-    BIND_CORE,
-    BIND_L2,
-    BIND_L3,
-    BIND_NUMA,
-    BIND_PACKAGE
-};
-#define BIND_LEVEL_NAMES "auto|none|hwthread|core|l2cache|l3cache|numa|socket"
+#include "tools/mpiexec/policy.h"
 
 /* In the order of STARTER_NAMES. */
 enum starter { STARTER_AUTO, STARTER_SRUN, STARTER_HYDRA, STARTER_PRTERUN };
@@ -55,13 +43,20 @@ struct launch_plan {
     int input_rank;
     int64_t timeout_ns, kill_after_ns;
 
-    enum bind_level bind_level;
-    int bind_width; /* how many of those each rank gets; 0 if unsaid */
+    char *output_pattern, *error_pattern; /* see output_files.h; NULL for mpiexec's own files */
+    bool merges_errors;
+
+    struct bind_policy binding;
+    struct map_policy mapping;
     bool reports_bindings;
 
-    int ranks_per_host;
     enum starter starter;
     const char *remote_kind, *remote_command, *interface; /* for the launcher that takes over */
+
+    struct config_flag {
+        const char *path;
+        char *const *flag, *const *rest; /* its first word, and the one after its last */
+    } config;                            /* the first -configfile, if any */
 
     struct text ignored; /* the flags that mean nothing here */
     bool wants_help, wants_version;

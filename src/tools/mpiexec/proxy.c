@@ -5,6 +5,7 @@
 #include "tools/mpiexec/binding.h"
 #include "tools/mpiexec/children.h"
 #include "tools/mpiexec/output.h"
+#include "tools/mpiexec/output_files.h"
 #include "tools/mpiexec/rank.h"
 
 #include <errno.h>
@@ -123,6 +124,7 @@ static _Noreturn void rank_run(const struct launch_plan *plan, int number, int p
     variable_set_number("PMI_FD", dup(pmi));
     variable_set_number("PMI_RANK", number);
     variable_set_number("MPI_LOCALRANKID", number);
+    output_files_open(plan, number);
     rank_become(plan, &plan->programs[plan_appnum(plan, number)]);
 }
 

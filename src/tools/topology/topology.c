@@ -2,6 +2,7 @@
 
 #include <hwloc.h>
 #include <hwloc/glibc-sched.h>
+#include <stdlib.h>
 
 static const hwloc_obj_type_t level_types[] = {
     [BIND_THREAD] = HWLOC_OBJ_PU,     [BIND_CORE] = HWLOC_OBJ_CORE,

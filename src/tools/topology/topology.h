@@ -3,7 +3,7 @@
 #ifndef TOOLS_TOPOLOGY_TOPOLOGY_H
 #define TOOLS_TOPOLOGY_TOPOLOGY_H
 
-#include "tools/mpiexec/plan.h"
+#include "tools/mpiexec/policy.h"
 
 #include <sched.h>
 
