@@ -53,26 +53,26 @@ static bool next_stretch(const struct file_domain *domain, size_t *start, size_t
     return true;
 }
 
-static int write_range(struct file_domain *domain, size_t start, size_t end)
+static int write_range(struct file_domain *domain, char *bytes, size_t start, size_t end)
 {
     size_t moved;
-    return range_write(domain->storage, domain->origin + (int64_t)start, domain->bytes + start,
-                       end - start, &moved);
+    return range_write(domain->storage, domain->origin + (int64_t)start, bytes, end - start,
+                       &moved);
 }
 
-/* Data sieving, as in sieve.h: fills the gaps in the range with what the file has there. */
-static int fill_gaps(struct file_domain *domain, size_t start, size_t end)
+/* Data sieving, as in sieve.h, of a range that starts and ends with a stretch. */
+static int sieve_range(struct file_domain *domain, size_t start, size_t end)
 {
-    char *present = memory_allocate(end - start);
+    char *merged = memory_allocate(end - start);
     size_t got;
-    int failure = storage_move(domain->storage, IO_READ, domain->origin + (int64_t)start, present,
+    int failure = storage_move(domain->storage, IO_READ, domain->origin + (int64_t)start, merged,
                                end - start, &got);
-    memset(present + got, 0, end - start - got);
-    char *restrict bytes = domain->bytes + start;
-    const char *written = domain->written + start;
-    for (size_t i = 0; i < end - start; i++)
-        bytes[i] = (char)((bytes[i] & -written[i]) | (present[i] & ~-written[i]));
-    free(present);
+    memset(merged + got, 0, end - start - got);
+    for (size_t from, to = start; to < end && next_stretch(domain, &from, &to);)
+        memory_copy(merged + (from - start), domain->bytes + from, to - from);
+    if (!failure)
+        failure = write_range(domain, merged, start, end);
+    free(merged);
     return failure;
 }
 
@@ -91,9 +91,8 @@ static int write_stretches(struct file_domain *domain)
             end = next_end;
             has_gaps = true;
         }
-        failure = has_gaps ? fill_gaps(domain, start, end) : 0;
-        if (!failure)
-            failure = write_range(domain, start, end);
+        failure = has_gaps ? sieve_range(domain, start, end)
+                           : write_range(domain, domain->bytes + start, start, end);
     }
     return failure;
 }

@@ -17,12 +17,12 @@ struct batch {
     size_t count, bytes;
 };
 
-/* Copying a page costs about as much as a system call on a local file, and less than one that may
- * go to a server. */
+/* A gap should not bring in many pages that no piece is in. On ext4, copying pieces of 16 KiB once
+ * more costs as much as their system calls; a call that goes to a server costs far more. */
 bool sieve_pays(const struct storage *storage, size_t span, size_t gap, size_t piece)
 {
-    size_t extra_bytes = storage->is_local ? gap + piece : gap;
-    return extra_bytes <= PAGE_BYTES && span + gap + piece <= STRETCH_BYTES;
+    return gap <= MAX(PAGE_BYTES, piece) && (piece <= 2 * PAGE_BYTES || !storage->is_local) &&
+           span + gap + piece <= STRETCH_BYTES;
 }
 
 static bool stretch_absorb(struct stretch *stretch, const struct storage *storage, struct run run)

@@ -3,6 +3,7 @@
 #include "coll/coll.h"
 #include "io/background.h"
 #include "io/domain.h"
+#include "io/sieve.h"
 #include "io/tags.h"
 
 /* Extents this large cost more to pass between ranks than their system calls do. */
@@ -11,8 +12,8 @@ enum { LARGE_EXTENT_BYTES = 16 << 10, SAMPLE_RUNS = 64 };
 /* Rounds walk the whole stretch of the file, so they do not pay if the data is a sliver of it. */
 enum { SPARSENESS_LIMIT = 16 };
 
-/* Sieving a local file is faster than passing extents around, if this much of it is wanted. */
-enum { SIEVED_SHARE = 4 };
+/* This many ranks sieve the same stretch of a local file faster than they pass extents around. */
+enum { SIEVING_RANKS = 4 };
 
 /* The ranks learn the greatest of each. */
 enum vote {
@@ -229,11 +230,16 @@ static bool needs_merging(const struct file *file, const struct transfer *transf
         bytes += runs[i].bytes;
     if (count == 1 || bytes / count >= LARGE_EXTENT_BYTES)
         return false;
-    int64_t first;
-    int64_t end;
-    view_enclose(&file->view, transfer->offset, transfer->bytes, &first, &end);
-    return !file->storage.is_local || !transfer->may_sieve ||
-           transfer->bytes < (size_t)(end - first) / SIEVED_SHARE;
+    if (!file->storage.is_local || !transfer->may_sieve ||
+        !view_ascends(&file->view, transfer->offset, transfer->bytes))
+        return true;
+
+    size_t piece = bytes / count;
+    size_t gap =
+        ((size_t)(runs[count - 1].offset - runs[0].offset) + runs[count - 1].bytes - bytes) /
+        (count - 1);
+    size_t sharing_ranks = MIN((size_t)file->comm->size, 1 + gap / piece);
+    return sharing_ranks > SIEVING_RANKS || !sieve_pays(&file->storage, piece, gap, piece);
 }
 
 static void cast_votes(struct two_phase *io)

@@ -35,9 +35,9 @@ static int move(MPI_File file, enum way way, bool writes, void *data, int count,
 
 /* Deals the pieces of a file to ranks at random, leaving some as holes; writes them one way; checks
  * the whole file; and reads them back another way after cutting the file short. */
-static void deal_write_and_read(uint64_t seed)
+static void deal_write_and_read(uint64_t seed, uint32_t longest)
 {
-    enum { PIECES = 300, LONGEST = 40, TILES = 3, MOST = PIECES * LONGEST * TILES };
+    enum { PIECES = 300, LONGEST = 2500, TILES = 3, MOST = PIECES * LONGEST * TILES };
     static unsigned char whole[MOST], wanted[MOST], mine[2 * MOST], got[2 * MOST];
     static int positions[MOST];
     int lengths[PIECES], places[PIECES], owners[PIECES], extent = 0, count = 0;
@@ -46,7 +46,7 @@ static void deal_write_and_read(uint64_t seed)
     for (int i = 0; i < PIECES; i++) {
         owners[i] = (int)test_random(&state, (uint32_t)owner_count);
         places[i] = extent;
-        lengths[i] = 1 + (int)test_random(&state, LONGEST);
+        lengths[i] = 1 + (int)test_random(&state, longest);
         extent += lengths[i];
     }
     int spacing = 1 + (int)test_random(&state, 2);
@@ -66,7 +66,11 @@ static void deal_write_and_read(uint64_t seed)
     scratch_hint(file, "cb_buffer_size",
                  (const char *[]){"777", "4096", "1000000"}[test_random(&state, 3)]);
     scratch_hint(file, "cb_nodes", (const char *[]){"1", "2", "99"}[test_random(&state, 3)]);
-    memset(whole, HOLE, sizeof whole);
+    const char *buffering = test_random(&state, 2) ? "enable" : "automatic";
+    scratch_hint(file, "romio_cb_write", buffering);
+    scratch_hint(file, "romio_cb_read", buffering);
+    scratch_hint(file, "romio_ds_write", test_random(&state, 4) ? "automatic" : "disable");
+    memset(whole, HOLE, (size_t)extent * TILES);
     MPI_File_write_all(file, whole, test_rank == 0 ? extent * TILES : 0, MPI_BYTE,
                        MPI_STATUS_IGNORE);
 
@@ -87,7 +91,7 @@ static void deal_write_and_read(uint64_t seed)
 
     int cut = (int)test_random(&state, (uint32_t)extent * (TILES + 1));
     MPI_File_set_size(file, cut);
-    memset(got, 0, sizeof got);
+    memset(got, 0, (size_t)spacing * count);
     int got_count = move(file, seed / WAY_COUNT % WAY_COUNT, false, got, count, spaced);
     for (int i = 0; i < count; i++) {
         if ((i < got_count) != (positions[i] < cut) ||
@@ -102,7 +106,10 @@ static void deal_write_and_read(uint64_t seed)
 static void random_views_put_every_byte_in_its_place(void)
 {
     for (uint64_t seed = 0; seed < WAY_COUNT * WAY_COUNT; seed++)
-        deal_write_and_read(seed);
+        deal_write_and_read(seed, 40);
+    /* These take several stretches, and are long enough for the background. */
+    for (uint64_t way = 0; way < WAY_COUNT; way++)
+        deal_write_and_read(100 + way * (WAY_COUNT + 1), 2500);
 }
 
 static long write_calls(void)
