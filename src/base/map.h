@@ -37,4 +37,15 @@ static inline uint64_t hash_mix(uint64_t value)
     return value * UINT64_C(0x9e3779b97f4a7c15) >> 16;
 }
 
+static inline uint64_t hash_bytes(const void *data, size_t bytes)
+{
+    uint64_t hash = bytes;
+    for (size_t at = 0; at < bytes; at += sizeof(uint32_t)) {
+        uint32_t word = 0;
+        __builtin_memcpy(&word, (const char *)data + at, MIN(sizeof word, bytes - at));
+        hash = hash_mix(hash + word);
+    }
+    return hash;
+}
+
 #endif

@@ -35,6 +35,7 @@ static void conclude(enum ending_kind kind, const char *text)
     if (!recorder_profile)
         return;
     int64_t now_ns = clock_now_ns();
+    rank_status_watch(segment_status(&segment, job.rank), now_ns);
     publish_now(process_msg, now_ns);
     profile_note_ending(recorder_profile, kind, text);
     remote_status_ask_for_report();

@@ -11,7 +11,6 @@
 #include "msg/publish.h"
 #include "os/clock.h"
 #include "os/lock.h"
-#include "os/symbols.h"
 #include "watch/remote_status.h"
 
 #include <stdio.h>
@@ -258,8 +257,8 @@ enum error process_engine_start(void)
         .note_poll = work_note_poll,
         .polls_without_work_ns = work_absent_from_polls_ns,
         .survey_threads = work_survey_threads,
-        .locate = symbols_locate_call,
-        .name_place = symbols_name_place,
+        .take_stack = stack_take,
+        .name_stack = stack_name,
         .claim_notice = claim_notice,
         .print = print,
         .end_job = end_job,

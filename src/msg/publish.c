@@ -132,8 +132,12 @@ static void write_state(struct msg *msg, struct rank_status *status, int64_t now
     if (status->described)
         return;
     snprintf(status->call, sizeof status->call, "%s", call_origin.name ? call_origin.name : "MPI");
-    msg->platform->locate(call_origin.site, &status->place);
+    symbols_locate_call(call_origin.site, &status->place);
     memcpy(status->place.callee, status->call, sizeof status->call);
+    if (rank_status_is_watched(status, now_ns))
+        stack_take(call_origin.site, status->call, &status->description.stack);
+    else
+        status->description.stack.frame_count = 0;
 }
 
 void publish_now(struct msg *msg, int64_t now_ns)
@@ -169,18 +173,14 @@ void publish_idle(struct msg *msg, const struct idle_state *state)
          msg->publisher.described_signature == activity_signature(&msg->activity)) ||
         !idle_describe(&msg->idle, state, true, &wait_for))
         return;
-    struct place frames[STATUS_FRAME_LIMIT];
-    int frame_count = symbols_locate_stack(frames, STATUS_FRAME_LIMIT);
     msg->publisher.described_signature = activity_signature(&msg->activity);
 
     rank_status_begin(status);
     status->described = true;
     status->description = wait_for.description;
-    status->place = wait_for.description.place;
+    status->waiting_thread = thread_id();
     memcpy(status->call, wait_for.description.call, sizeof status->call);
     memcpy(&status->record, &wait_for.record, wait_record_bytes(&wait_for.record));
-    status->frame_count = (uint32_t)frame_count;
-    memcpy(status->frames, frames, (size_t)frame_count * sizeof *frames);
     status->state = STATUS_POLLING; /* unless write_state() finds a waiter */
     status->waiting_since_ns = state->now_ns - state->waited_ns;
     write_state(msg, status, state->now_ns);

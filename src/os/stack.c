@@ -33,6 +33,12 @@ bool file_is_installed(const char *path)
            strstr(path, "/site-packages/") || strstr(path, "/dist-packages/");
 }
 
+/* A library with a version in its name was made to be installed, even if it has lines. */
+bool file_may_be_users(const char *path)
+{
+    return !file_is_installed(path) && !file_is_mpi(path) && !strstr(path_file_name(path), ".so.");
+}
+
 bool file_is_interpreter(const char *path)
 {
     const char *name = path_file_name(path);

@@ -36,12 +36,6 @@ static bool file_is_c_library(const char *path)
            text_after(name, "libpthread") || text_after(name, "ld-");
 }
 
-/* A library with a version in its name was made to be installed, even if it has lines. */
-static bool file_may_be_users(const char *path)
-{
-    return !file_is_installed(path) && !file_is_mpi(path) && !strstr(path_file_name(path), ".so.");
-}
-
 static bool source_is_library_header(const char *path)
 {
     static const char *const folders[] = {"/usr/include/", "/include/c++/", "/include/boost/",
@@ -208,7 +202,7 @@ static void name_mpi4py_method(const struct source_line *place, struct named_sta
         found = strstr(line, call) ? methods[i] : found;
     }
     if (found)
-        snprintf(named->call, sizeof named->call, "%s", found);
+        strncpy(named->call, found, sizeof named->call - 1);
 }
 
 /* Choosing. */
@@ -232,7 +226,8 @@ static bool are_of_one_library(const struct level *one, const struct level *othe
 static bool is_shown(const struct stack *stack, const struct levels *levels, int at, bool has_user)
 {
     const struct level *level = &levels->items[at];
-    if (level->is_users || !has_user || (at == 0 && stack->is_interrupted))
+    bool is_deep_in_c_library = levels->count > 1 && file_is_c_library(levels->items[1].path);
+    if (level->is_users || !has_user || (at == 0 && stack->is_interrupted && !is_deep_in_c_library))
         return true;
     bool is_called_by_user = false;
     for (int outer = at + 1; outer < levels->count; outer++)
@@ -268,12 +263,12 @@ static void write_level(const struct level *level, char *name)
 static char *next_name(struct named_stack *named)
 {
     if (named->frame_count < NAMED_FRAME_LIMIT)
-        return named->frames[named->frame_count++];
+        return memset(named->frames[named->frame_count++], 0, FRAME_NAME_BYTES);
     int gap = NAMED_FRAME_LIMIT - OUTER_FRAMES_SHOWN - 1;
-    snprintf(named->frames[gap], FRAME_NAME_BYTES, "...");
+    strncpy(named->frames[gap], "...", FRAME_NAME_BYTES);
     memmove(named->frames[gap + 1], named->frames[gap + 2],
             (OUTER_FRAMES_SHOWN - 1) * sizeof *named->frames);
-    return named->frames[NAMED_FRAME_LIMIT - 1];
+    return memset(named->frames[NAMED_FRAME_LIMIT - 1], 0, FRAME_NAME_BYTES);
 }
 
 void stack_name(const struct stack *stack, struct named_stack *named)

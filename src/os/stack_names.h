@@ -8,6 +8,7 @@
 
 enum { NAMED_FRAME_LIMIT = 16, FRAME_NAME_BYTES = 200 };
 
+/* Those that read the same have equal bytes. */
 struct named_stack {
     /* Innermost first: "solver.c:14 in step", or with no debug information, "step+0x1c in solver",
      * or for a library, the function by which it was entered: "VecNorm in libpetsc.so.3". */
@@ -20,6 +21,12 @@ struct named_stack {
 };
 
 void stack_name(const struct stack *stack, struct named_stack *named);
+
+static inline bool named_stack_equals(const struct named_stack *one,
+                                      const struct named_stack *other)
+{
+    return __builtin_memcmp(one, other, sizeof *one) == 0;
+}
 
 /* The user's innermost frame, or else the best that there is. */
 static inline const char *named_stack_where(const struct named_stack *named)

@@ -4,6 +4,7 @@
 #define OS_SYMBOLS_H
 
 #include "os/place.h"
+#include "os/stack.h"
 
 void symbols_locate(const void *return_address, struct place *place);
 
@@ -14,11 +15,7 @@ bool place_is_in_mpi(const struct place *place);
  * thread is still in that call, it gives the place in the program above the binding. */
 void symbols_locate_call(const void *return_address, struct place *place);
 
-/* The calling thread's stack, from the program's innermost frame on. Returns how many it wrote. */
-int symbols_locate_stack(struct place *places, int limit);
-
-/* "solver.c:14 in step", or with no debug information, "step+0x1c in solver". The first call loads
- * libdw. The result is safe to print. */
-void symbols_name_place(const struct place *place, char *name, size_t name_bytes);
+/* A stack of that one frame. */
+void stack_from_place(const struct place *place, struct stack *stack);
 
 #endif

@@ -16,17 +16,6 @@ static void note(struct window *window, uint64_t hash)
     work_note();
 }
 
-static uint64_t hash_bytes(const char *data, size_t bytes)
-{
-    uint64_t hash = bytes;
-    for (size_t at = 0; at < bytes; at += sizeof(uint32_t)) {
-        uint32_t word = 0;
-        memcpy(&word, data + at, MIN(sizeof word, bytes - at));
-        hash = hash_mix(hash + word);
-    }
-    return hash;
-}
-
 void spin_note_place(struct window *window, int rank, int64_t offset, size_t bytes)
 {
     if (work_is_sampling())

@@ -28,5 +28,5 @@ void wait_description_clean(struct wait_description *description)
     clean(description->remark, sizeof description->remark);
     clean(description->trouble, sizeof description->trouble);
     clean(description->collective.name, sizeof description->collective.name);
-    place_terminate(&description->place);
+    stack_clean(&description->stack);
 }

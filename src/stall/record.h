@@ -4,7 +4,7 @@
 #define STALL_RECORD_H
 
 #include "base/rank_map.h"
-#include "os/symbols.h"
+#include "os/stack.h"
 
 enum { EDGE_LIMIT = 200, NAME_BYTES = 48, ARGUMENTS_BYTES = 160, REMARK_BYTES = 320 };
 
@@ -79,7 +79,7 @@ struct wait_description {
         char name[NAME_BYTES]; /* empty outside collectives */
         int32_t root;
     } collective;
-    struct place place;
+    struct stack stack; /* filled in last, and only for people */
 };
 
 /* Filled in through stall/wait_for.h. */

@@ -8,6 +8,7 @@ enum {
     GROUPS_SHOWN = 10,
     RANKS_SHOWN_APART = 3,
     PLACE_COLUMN = 60,
+    STACKS_SHOWN = 4, /* later groups get only their innermost place */
 };
 
 static bool starts_range(const bool *members, int rank)
@@ -43,12 +44,27 @@ struct report_output {
     int count;
     bool *pending; /* stuck ranks not yet written of */
     bool *group, *scratch;
+    struct named_stack stack; /* of the ranks that are being written of */
+    int stacks_shown;
 };
 
 static const struct wait_description *description_of(const struct report_output *writer, int rank)
 {
     static const struct wait_description silent = {.call = "an MPI call"};
     return writer->report->descriptions[rank] ? writer->report->descriptions[rank] : &silent;
+}
+
+/* Returns the call as the user wrote it. */
+static const char *name_stack(struct report_output *writer,
+                              const struct wait_description *description)
+{
+    if (description->stack.frame_count > 0)
+        writer->report->name_stack(&description->stack, &writer->stack);
+    else
+        writer->stack = (struct named_stack){0};
+    if (!writer->stack.call[0])
+        memcpy(writer->stack.call, description->call, sizeof writer->stack.call);
+    return writer->stack.call;
 }
 
 static uint32_t flags_of(const struct report_output *writer, int rank)
@@ -97,7 +113,7 @@ static void add_side(struct report_output *writer, const struct wait_description
         writer->group[rank] = in_same_turn(side, description) && agree(side, description);
     }
     text_add_ranks(writer->text, writer->group, writer->count);
-    text_add(writer->text, " called %s", side->call);
+    text_add(writer->text, " called %s", name_stack(writer, side));
     if (side->collective.root >= 0)
         text_add(writer->text, " with root %d", side->collective.root);
 }
@@ -164,24 +180,20 @@ static bool are_alike(const struct report_output *writer, int one, int other)
     uint32_t manner = RECORD_FINALIZED | RECORD_POLLING;
     return ((flags_of(writer, one) ^ flags_of(writer, other)) & manner) == 0 &&
            (distance[one] == 0) == (distance[other] == 0) && !a->remark[0] == !b->remark[0] &&
-           strcmp(a->call, b->call) == 0 && a->place.address == b->place.address &&
-           strcmp(a->place.module, b->place.module) == 0;
+           strcmp(a->call, b->call) == 0 && stack_equals(&a->stack, &b->stack);
 }
 
-static void end_with_place(struct report_output *writer, size_t line_start,
-                           const struct wait_description *description)
+static void end_with_place(struct report_output *writer, size_t line_start)
 {
-    if (!description->place.module[0])
-        return;
-    char name[REMARK_BYTES];
-    writer->report->name_place(&description->place, name, sizeof name);
     int width = (int)(writer->text->length - line_start);
-    text_add(writer->text, "%*s%s", MAX(PLACE_COLUMN - width, 2), "", name);
+    if (writer->stack.frame_count > 0)
+        text_add(writer->text, "%*s%s", MAX(PLACE_COLUMN - width, 2), "",
+                 named_stack_where(&writer->stack));
 }
 
 static void add_call(struct report_output *writer, const struct wait_description *description)
 {
-    text_add(writer->text, "%s", description->call);
+    text_add(writer->text, "%s", writer->stack.call);
     if (description->arguments[0])
         text_add(writer->text, "(%s)", description->arguments);
 }
@@ -199,7 +211,7 @@ static void add_rank(struct report_output *writer, int rank)
     size_t line_start = writer->text->length;
     text_add(writer->text, "\n  rank %d %s in ", rank, verb(writer, rank, false));
     add_call(writer, description);
-    end_with_place(writer, line_start, description);
+    end_with_place(writer, line_start);
     if (description->remark[0])
         text_add(writer->text, "\n    %s", description->remark);
 }
@@ -228,8 +240,8 @@ static void add_folded(struct report_output *writer, int example, bool same_argu
     if (same_arguments)
         add_call(writer, description);
     else
-        text_add(writer->text, "%s", description->call);
-    end_with_place(writer, line_start, description);
+        text_add(writer->text, "%s", writer->stack.call);
+    end_with_place(writer, line_start);
     if (!same_arguments) {
         text_add(writer->text, "\n    for example, rank %d: ", example);
         add_call(writer, description);
@@ -251,12 +263,13 @@ static void add_group(struct report_output *writer, int example)
         same_arguments &= strcmp(description_of(writer, rank)->arguments,
                                  description_of(writer, example)->arguments) == 0;
     }
+    name_stack(writer, description_of(writer, example));
     if (flags_of(writer, example) & RECORD_FINALIZED) {
         size_t line_start = writer->text->length;
         text_add(writer->text, "\n  ");
         text_add_ranks(writer->text, writer->group, writer->count);
         text_add(writer->text, " %s already called MPI_Finalize", size == 1 ? "has" : "have");
-        end_with_place(writer, line_start, description_of(writer, example));
+        end_with_place(writer, line_start);
     } else if (size > RANKS_SHOWN_APART || (size > 1 && same_arguments)) {
         add_folded(writer, example, same_arguments);
     } else {
@@ -264,6 +277,10 @@ static void add_group(struct report_output *writer, int example)
             if (writer->group[rank])
                 add_rank(writer, rank);
     }
+    size_t length = writer->text->length;
+    if (writer->stacks_shown < STACKS_SHOWN)
+        text_add_other_frames(writer->text, &writer->stack, 4);
+    writer->stacks_shown += writer->text->length > length;
 }
 
 /* Causes come first, those with something to point at before the rest, and then the finalized ranks
@@ -330,7 +347,7 @@ void report_write(const struct report *report, struct text *text)
                                    (int)count,
                                    memory_duplicate(report->analysis->stuck, count),
                                    memory_zeroed(count, sizeof(bool)),
-                                   memory_zeroed(count, sizeof(bool))};
+                                   .scratch = memory_zeroed(count, sizeof(bool))};
     add_headline(&writer);
     add_trouble(&writer);
     add_disagreement(&writer);

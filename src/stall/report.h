@@ -2,7 +2,7 @@
 #ifndef STALL_REPORT_H
 #define STALL_REPORT_H
 
-#include "base/text.h"
+#include "os/stack_names.h"
 #include "stall/analysis.h"
 
 struct report {
@@ -10,7 +10,7 @@ struct report {
     const struct analysis *analysis;
     struct wait_description *const
         *descriptions; /* by rank; a stuck rank that did not answer has none */
-    void (*name_place)(const struct place *place, char *name, size_t name_bytes);
+    void (*name_stack)(const struct stack *stack, struct named_stack *named);
     bool strict;
     bool stays_alive;
 };

@@ -10,7 +10,8 @@ struct origin call_origin;
 
 void wait_for_init(struct wait_for *wait_for, bool telling)
 {
-    memset(wait_for, 0, offsetof(struct wait_for, record.edges));
+    memset(wait_for, 0, offsetof(struct wait_for, description.stack.frames));
+    memset(&wait_for->record, 0, offsetof(struct wait_record, edges));
     wait_for->telling = telling;
 }
 

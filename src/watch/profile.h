@@ -4,6 +4,7 @@
 #ifndef WATCH_PROFILE_H
 #define WATCH_PROFILE_H
 
+#include "os/place.h"
 #include "stall/record.h"
 
 enum {

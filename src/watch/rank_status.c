@@ -61,9 +61,6 @@ static void make_safe(struct rank_status *status, int process_count)
             TERMINATE(status->entries[queue][at].context);
     }
     wait_description_clean(&status->description);
-    status->frame_count = MIN(status->frame_count, STATUS_FRAME_LIMIT);
-    for (int at = 0; at < STATUS_FRAME_LIMIT; at++)
-        place_terminate(&status->frames[at]);
     if (!wait_record_check(&status->record, wait_record_bytes(&status->record), process_count))
         status->described = false;
 }

@@ -3,12 +3,14 @@
 #ifndef WATCH_RANK_STATUS_H
 #define WATCH_RANK_STATUS_H
 
+#include "os/clock.h"
+#include "os/symbols.h"
 #include "stall/record.h"
 #include "watch/figures.h"
 
 #include <stdatomic.h>
 
-enum { STATUS_PEER_LIMIT = 8, STATUS_ENTRY_LIMIT = 4, STATUS_FRAME_LIMIT = 12 };
+enum { STATUS_PEER_LIMIT = 8, STATUS_ENTRY_LIMIT = 4 };
 
 enum status_state {
     STATUS_BLANK,
@@ -36,7 +38,8 @@ struct status_entry {
 };
 
 struct rank_status {
-    _Atomic uint32_t sequence; /* odd while it is being written */
+    _Atomic uint32_t sequence;        /* odd while it is being written */
+    _Atomic int64_t watched_until_ns; /* written by tools, and not part of a copy */
     uint8_t state;
     uint8_t finalized;
     uint8_t described; /* everything from `description` on is of the present wait */
@@ -57,11 +60,22 @@ struct rank_status {
     struct status_peer peers[STATUS_PEER_LIMIT];
     struct status_entry entries[QUEUE_COUNT][STATUS_ENTRY_LIMIT]; /* the oldest */
 
+    /* While the rank is watched, the stack is that of `call` even if nothing else is described. */
     struct wait_description description;
-    uint32_t frame_count;
-    struct place frames[STATUS_FRAME_LIMIT]; /* the program's stack, innermost first */
+    int32_t waiting_thread;
     struct wait_record record;
 };
+
+/* Only a rank that is watched takes a stack each time that it writes its status. */
+static inline void rank_status_watch(struct rank_status *status, int64_t now_ns)
+{
+    atomic_store_explicit(&status->watched_until_ns, now_ns + SECOND_NS, memory_order_relaxed);
+}
+
+static inline bool rank_status_is_watched(const struct rank_status *status, int64_t now_ns)
+{
+    return now_ns < atomic_load_explicit(&status->watched_until_ns, memory_order_relaxed);
+}
 
 /* False if somebody else is writing, which can happen only to a copy. */
 bool rank_status_begin(struct rank_status *status);

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "os/clock.h"
+#include "os/symbols.h"
 
 #include <execinfo.h>
 #include <stdio.h>

@@ -152,6 +152,7 @@ static void answer(int to, struct status_message *message)
         }
     }
     message->kind = MESSAGE_STATUS;
+    rank_status_watch(segment_status(segment, message->process), clock_now_ns());
     rank_status_read(segment_status(segment, message->process), job.size, &message->status);
     message->status.sent_ns = clock_now_ns();
     send_message(to, message, MESSAGE_HEAD_BYTES + sizeof message->status);

@@ -16,8 +16,10 @@ static struct text tool_path(void)
 {
     struct place library;
     symbols_locate(&report_writer_start, &library);
+    char *real = realpath(library.module, NULL);
     struct text path = {0};
-    text_add(&path, "%s/bin/weir", dirname(dirname(library.module)));
+    text_add(&path, "%s/bin/weir", dirname(dirname(real ? real : library.module)));
+    free(real);
     return path;
 }
 

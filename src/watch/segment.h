@@ -11,7 +11,7 @@
 /* How tools find the memory among the descriptors of a host's first rank. */
 #define SEGMENT_LABEL "weir-gallery"
 
-enum { SEGMENT_VERSION = 1 };
+enum { SEGMENT_VERSION = 2 };
 
 enum segment_part { PART_STATUSES, PART_PROFILES, PART_COUNT };
 

@@ -198,14 +198,16 @@ static bool many_are_parked(struct platform *platform)
     return world.parked_counts[world_host_of(platform->process)] >= RANK_LIMIT / 2;
 }
 
-static void locate(const void *site, struct place *place)
+static void take_stack(const void *site, const char *callee, struct stack *stack)
 {
-    *place = (struct place){.address = (uintptr_t)site, .module = "program"};
+    (void)callee;
+    *stack = (struct stack){.frame_count = 1, .frames[0].address = (uintptr_t)site};
 }
 
-static void name_place(const struct place *place, char *name, size_t name_bytes)
+static void name_stack(const struct stack *stack, struct named_stack *named)
 {
-    snprintf(name, name_bytes, "step %d", (int)place->address);
+    *named = (struct named_stack){.frame_count = 1, .has_user = true};
+    snprintf(named->frames[0], FRAME_NAME_BYTES, "step %d", (int)stack->frames[0].address);
 }
 
 static bool claim_notice(struct platform *platform, enum notice notice)
@@ -301,8 +303,8 @@ void world_create(int rank_count, bool for_episodes)
             .send_claim = send_claim,
             .housekeep = housekeep,
             .guessed_bytes = &world.guessed_bytes[world_host_of(process)],
-            .locate = locate,
-            .name_place = name_place,
+            .take_stack = take_stack,
+            .name_stack = name_stack,
             .claim_notice = claim_notice,
             .print = print,
             .end_job = end_job,

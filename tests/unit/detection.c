@@ -34,10 +34,10 @@ static int64_t now_ns(struct platform *platform)
     return clock_ns;
 }
 
-static void locate(const void *site, struct place *place)
+static void take_stack(const void *site, const char *callee, struct stack *stack)
 {
-    (void)site;
-    *place = (struct place){0};
+    (void)site, (void)callee;
+    *stack = (struct stack){0};
 }
 
 static void print(struct platform *platform, const char *text)
@@ -110,7 +110,7 @@ static void start(const int awaited[RANKS])
         rank->platform = (struct platform){.process = process,
                                            RANKS,
                                            .now_ns = now_ns,
-                                           .locate = locate,
+                                           .take_stack = take_stack,
                                            .print = print,
                                            .claim_notice = claim_notice,
                                            .processor_time_ns = no_processor_time_ns,

@@ -6,6 +6,7 @@
 #include "link/link.h"
 #include "os/disk.h"
 #include "os/settings.h"
+#include "os/stack_names.h"
 #include "os/work.h"
 #include "watch/profile.h"
 
@@ -55,9 +56,9 @@ struct platform {
     int64_t (*polls_without_work_ns)(int64_t since_ns);
     struct work_survey (*survey_threads)(struct thread_set waiting, int64_t now_ns);
 
-    /* Where in the program a call was made, and how to say so to a person. */
-    void (*locate)(const void *site, struct place *place);
-    void (*name_place)(const struct place *place, char *name, size_t name_bytes);
+    /* As in os/stack.h and os/stack_names.h. */
+    void (*take_stack)(const void *site, const char *callee, struct stack *stack);
+    void (*name_stack)(const struct stack *stack, struct named_stack *named);
 
     /* True for the first rank of a host to ask. */
     bool (*claim_notice)(struct platform *platform, enum notice notice);

@@ -181,7 +181,7 @@ static void report(struct coordinator *coordinator)
     struct text text = {0};
     report_write(&(struct report){coordinator->verdict, &coordinator->analysis,
                                   (struct wait_description *const *)coordinator->round.answers,
-                                  platform->name_place, coordinator->settings->strict, !ends},
+                                  platform->name_stack, coordinator->settings->strict, !ends},
                  &text);
     enum ending_kind ending = ends                                        ? ENDING_DEADLOCKED
                               : coordinator->verdict == VERDICT_SUSPECTED ? ENDING_SUSPECTED

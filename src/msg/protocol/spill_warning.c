@@ -18,6 +18,19 @@ static const void *sending_site(const struct peer *peer)
     return peer->sends.stalled_site;
 }
 
+/* A nonblocking send has left only its site. If that is in a library, the present call says more.
+ */
+static void name_sender(struct platform *platform, const void *site, struct named_stack *named)
+{
+    struct stack stack;
+    platform->take_stack(site, site == call_origin.site ? call_origin.name : NULL, &stack);
+    platform->name_stack(&stack, named);
+    if (named->has_user || site == call_origin.site)
+        return;
+    platform->take_stack(call_origin.site, call_origin.name, &stack);
+    platform->name_stack(&stack, named);
+}
+
 bool spill_warning_on_notice(struct peer *peer, struct packet_view view)
 {
     struct platform *platform = peer->msg->platform;
@@ -34,10 +47,8 @@ bool spill_warning_on_notice(struct peer *peer, struct packet_view view)
         platform->claim_notice(platform, NOTICE_SPILL + lower - 1);
     uint64_t bytes;
     memcpy(&bytes, view.payload, sizeof bytes);
-    struct place place;
-    char where[REMARK_BYTES];
-    platform->locate(site, &place);
-    platform->name_place(&place, where, sizeof where);
+    struct named_stack named;
+    name_sender(platform, site, &named);
 
     struct text text = {0};
     text_add(
@@ -46,11 +57,12 @@ bool spill_warning_on_notice(struct peer *peer, struct packet_view view)
         "  That does not fit its share of rank %d's %s budget, so the rest will spill to disk.\n"
         "  Nothing is lost, but it is slower. Post the receives before the sends (MPI_Irecv,\n"
         "  MPI_Sendrecv), or raise WEIR_BUDGET.",
-        platform->process, where, peer->process, size_text(bytes).chars, peer->process,
-        size_text(peer->msg->settings->budget_bytes).chars);
+        platform->process, named_stack_where(&named), peer->process, size_text(bytes).chars,
+        peer->process, size_text(peer->msg->settings->budget_bytes).chars);
     if (!(view.packet->flags & FLAG_YES))
         text_add(&text,
                  "\n  Waiting might have been enough, but ranks that poll or stay busy hide that.");
+    text_add_other_frames(&text, &named, 4);
     platform->print(platform, text.chars);
     free(text.chars);
     return true;

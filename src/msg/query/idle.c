@@ -100,6 +100,10 @@ static void gather(struct idle *idle, const struct wait *wait, int64_t now_ns)
         idle->gathering.origin = call_origin;
         wait_for_init(&idle->gathering.wait_for, true);
         wait_for_any(&idle->gathering.wait_for);
+        /* The loop may be in another of its polls by the time that somebody asks. */
+        if (now_ns - idle->changed_ns > GATHER_FOR_NS)
+            idle->platform->take_stack(call_origin.site, call_origin.name,
+                                       &idle->gathering.wait_for.description.stack);
     }
     /* The time to describe is not the program's, and the clock is slow, so one gap is the sample.
      */
@@ -135,18 +139,16 @@ void idle_note_poll(struct idle *idle, const struct wait *wait, int64_t now_ns, 
 
 /* Describing. */
 
-static struct origin origin_of(const struct idle *idle, const struct idle_state *state)
-{
-    return state->waiter ? state->waiter->origin : state->spin ? call_origin : idle->known.origin;
-}
-
-static void tell_origin(struct idle *idle, struct origin origin,
+static void tell_origin(struct idle *idle, const struct idle_state *state,
                         struct wait_description *description)
 {
+    struct origin origin = state->waiter ? state->waiter->origin
+                           : state->spin ? call_origin
+                                         : idle->known.origin;
     description->pid = getpid();
     snprintf(description->call, sizeof description->call, "%s", origin.name ? origin.name : "MPI");
-    idle->platform->locate(origin.site, &description->place);
-    snprintf(description->place.callee, sizeof description->place.callee, "%s", description->call);
+    if (description->stack.frame_count == 0)
+        idle->platform->take_stack(origin.site, description->call, &description->stack);
 }
 
 bool idle_describe(struct idle *idle, const struct idle_state *state, bool telling,
@@ -178,7 +180,7 @@ bool idle_describe(struct idle *idle, const struct idle_state *state, bool telli
         thread_count++;
     }
     if (telling)
-        tell_origin(idle, origin_of(idle, state), &wait_for->description);
+        tell_origin(idle, state, &wait_for->description);
     wait_for->telling = false;
 
     struct wait_record *record = &wait_for->record;

@@ -9,6 +9,8 @@
 
 #define HEARD_LATELY_NS SECOND_NS
 
+static_assert(sizeof(struct wait_description) <= 4 * KIB, "it must fit a packet of any link");
+
 struct pending_query {
     struct list link;
     struct query_peer *peer;

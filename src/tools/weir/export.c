@@ -2,7 +2,6 @@
 
 #include "os/clock.h"
 #include "tools/weir/graph.h"
-#include "tools/weir/names.h"
 
 void export_merge(json_t *object, json_t *more)
 {
@@ -79,9 +78,8 @@ static json_t *export_rank(const struct rank_view *view, int number)
     if (view->activity == ACTIVITY_UNKNOWN)
         return rank;
     json_t *stack = json_array();
-    for (uint32_t at = 0; at < status->frame_count; at++)
-        json_array_append_new(stack,
-                              json_string(at ? name_of_place(&status->frames[at]) : view->where));
+    for (int at = 0; status->described && at < view->stack->frame_count; at++)
+        json_array_append_new(stack, json_string(view->stack->frames[at]));
     export_merge(rank, json_pack("{sf sf ss si ss ss ss ss ss so}", "seconds",
                                  export_seconds(view->for_ns), "copy_age_seconds",
                                  export_seconds(view->copy_age_ns), "host", status->host, "pid",

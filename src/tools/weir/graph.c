@@ -36,7 +36,7 @@ static bool are_alike(const struct rank_view *a, const struct rank_view *b)
 {
     return a->activity == b->activity &&
            (!activity_is_wait(a->activity) ||
-            (a->where == b->where && strcmp(a->status.call, b->status.call) == 0));
+            (a->stack == b->stack && strcmp(a->status.call, b->status.call) == 0));
 }
 
 static void add_node(struct folded_graph *graph, const bool *members, int count, int *node_of)

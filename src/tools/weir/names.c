@@ -1,26 +1,21 @@
 #include "tools/weir/names.h"
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "os/clock.h"
 #include "os/debug_info.h"
-#include "stall/record.h"
-#include "tools/common/tool.h"
 
-#include <inttypes.h>
-#include <jansson.h>
 #include <locale.h>
 #include <stdio.h>
 #include <wchar.h>
 #include <wctype.h>
 
-static json_t *by_place, *by_name;
+static struct map by_stack, by_words; /* by hash */
 
 void names_start(void)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
     debug_info_keep_files();
-    by_place = json_object();
-    by_name = json_object();
 }
 
 char *name_clean(char *name)
@@ -36,20 +31,29 @@ char *name_clean(char *name)
     return name;
 }
 
+const struct named_stack *name_of_stack(const struct stack *stack)
+{
+    uint64_t key = hash_bytes(stack, sizeof *stack);
+    struct named_stack *known = map_get(&by_stack, key), named;
+    if (known)
+        return known;
+    stack_name(stack, &named);
+    for (int at = 0; at < named.frame_count; at++)
+        name_clean(named.frames[at]);
+    name_clean(named.call);
+    name_clean(named.source);
+    uint64_t words_key = hash_bytes(&named, sizeof named);
+    if (!(known = map_get(&by_words, words_key)))
+        map_set(&by_words, words_key, known = memory_duplicate(&named, sizeof named));
+    map_set(&by_stack, key, known);
+    return known;
+}
+
 const char *name_of_place(const struct place *place)
 {
-    char *key = string_format("%" PRIx64 " %s %s", place->address, place->callee, place->module);
-    json_t *known = json_object_get(by_place, key);
-    if (!known) {
-        char name[REMARK_BYTES];
-        symbols_name_place(place, name, sizeof name);
-        if (!json_object_get(by_name, name_clean(name)))
-            json_object_set_new(by_name, name, json_string(name));
-        known = json_object_get(by_name, name);
-        json_object_set_nocheck(by_place, key, known);
-    }
-    free(key);
-    return json_string_value(known);
+    struct stack stack;
+    stack_from_place(place, &stack);
+    return named_stack_where(name_of_stack(&stack));
 }
 
 struct amount_text time_text(int64_t ns)

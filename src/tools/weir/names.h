@@ -2,6 +2,7 @@
 #ifndef TOOLS_WEIR_NAMES_H
 #define TOOLS_WEIR_NAMES_H
 
+#include "os/stack_names.h"
 #include "os/symbols.h"
 
 /* Before any of the others. */
@@ -10,7 +11,8 @@ void names_start(void);
 /* Replaces whatever is not a printable character of UTF-8 with '?'. Returns its argument. */
 char *name_clean(char *name);
 
-/* Clean, and valid for good. Places that read the same give the same pointer. */
+/* Clean, and valid for good. Stacks that read the same give the same pointer. */
+const struct named_stack *name_of_stack(const struct stack *stack);
 const char *name_of_place(const struct place *place);
 
 /* "340 ms", "2.5 s", "3 h 05"; and "950", "12.5k", "3.1M". */

@@ -80,8 +80,8 @@ static void print_details(const struct folded_node *node, const struct rank_view
     putchar('\n');
     if (status->description.remark[0])
         printf("  %s\n", status->description.remark);
-    for (uint32_t at = 0; at < status->frame_count; at++)
-        printf("  #%u %s\n", at, at ? name_of_place(&status->frames[at]) : view->where);
+    for (int at = 0; status->described && at < view->stack->frame_count; at++)
+        printf("  #%d %s\n", at, view->stack->frames[at]);
     for (uint32_t at = 0; at < status->peer_count; at++)
         print_peer(&status->peers[at]);
     for (int queue = 0; queue < QUEUE_COUNT; queue++)

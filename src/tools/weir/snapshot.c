@@ -42,12 +42,16 @@ static void clean_texts(struct rank_status *status)
             name_clean(status->entries[queue][at].context);
 }
 
-/* The C library's last few frames only start the program, or its thread. */
-static void end_stack_at_main(struct rank_status *status)
+static void name_call(struct rank_view *view)
 {
-    for (uint32_t at = 1; at < status->frame_count; at++)
-        if (strstr(status->frames[at].module, "/libc.so") && at + 3 >= status->frame_count)
-            status->frame_count = at;
+    struct rank_status *status = &view->status;
+    struct stack *stack = &status->description.stack;
+    if (stack->frame_count == 0)
+        stack_from_place(&status->place, stack);
+    view->stack = name_of_stack(stack);
+    view->where = view->activity == ACTIVITY_UNKNOWN ? "" : named_stack_where(view->stack);
+    if (view->stack->call[0])
+        memcpy(status->call, view->stack->call, sizeof status->call);
 }
 
 static void view_read(struct rank_view *view, const struct monitor_segment *segment, int rank)
@@ -64,12 +68,11 @@ static void view_read(struct rank_view *view, const struct monitor_segment *segm
         view->for_ns = its_now_ns - status->updated_ns;
     status->described &= activity_is_wait(view->activity);
     if (!status->described) {
-        status->description = (struct wait_description){0};
-        status->frame_count = status->record.edge_count = 0;
+        memset(&status->description, 0, offsetof(struct wait_description, stack));
+        status->record.edge_count = 0;
     }
     clean_texts(status);
-    end_stack_at_main(status);
-    view->where = view->activity == ACTIVITY_UNKNOWN ? "" : name_of_place(&status->place);
+    name_call(view);
 }
 
 void snapshot_take(struct snapshot *snapshot, const struct monitor_segment *segment)

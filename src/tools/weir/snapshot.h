@@ -2,6 +2,7 @@
 #ifndef TOOLS_WEIR_SNAPSHOT_H
 #define TOOLS_WEIR_SNAPSHOT_H
 
+#include "os/stack_names.h"
 #include "watch/segment.h"
 
 /* From the most to the least worth a look. */
@@ -28,6 +29,7 @@ struct rank_view {
     enum activity activity;
     int64_t for_ns;      /* how long it has waited, or computed */
     int64_t copy_age_ns; /* 0 for a rank of this host */
+    const struct named_stack *stack;
     const char *where;
     struct rank_status status;
 };
