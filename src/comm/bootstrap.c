@@ -36,6 +36,7 @@ void bootstrap_start(uint64_t context_id, struct rank_map *everybody)
     bootstrap_context =
         context_open(process_msg, context_id, CONTEXT_COLLECTIVE, everybody, job.rank);
     context_set_name(bootstrap_context, "a communicator being made");
+    context_keep_while_finalizing(bootstrap_context);
 }
 
 struct bootstrap_key bootstrap_key_of_tag(const struct comm *parent, int tag)
@@ -74,6 +75,7 @@ static struct request *message_start_send(const struct bootstrap_message *messag
 {
     size_t bytes = offsetof(struct bootstrap_message, label) + label_bytes(&message->label);
     struct buffer data = buffer_of_bytes(message, bytes);
+    process_need(process, 1);
     return msg_start_send(&(struct envelope){bootstrap_context, process, 0}, &data, SEND_STANDARD);
 }
 
@@ -120,6 +122,7 @@ static void receive_start(int process)
 {
     struct bootstrap_receive *pending = memory_zeroed(1, sizeof *pending);
     struct buffer room = buffer_of_bytes(&pending->message, sizeof pending->message);
+    process_need(process, 1);
     pending->process = process;
     pending->receive = msg_start_receive(&(struct envelope){bootstrap_context, process, 0}, &room);
     list_append(&receives, &pending->link);

@@ -14,11 +14,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { LEADER_POLL_MICROSECONDS = 200 };
 enum { OUTPUT_PATIENCE_MS = 500, FLUSH_PATIENCE_SECONDS = 2, ABORT_PATIENCE_SECONDS = 5 };
 
 struct job job;
 
-static const struct launcher *launcher; /* while this process is in the job */
+static const struct launcher *launcher;      /* while this process is in the job */
+static const struct launcher *left_launcher; /* while it may enter again */
 static struct job_layout layout;
 static unsigned stop_count;
 
@@ -127,15 +129,22 @@ static void output_await_reader(int file)
     }
 }
 
-static enum error job_join(void)
+static void start_describe(const struct launch_info *info)
+{
+    job.is_open = info->leader != START_CLOSED;
+    job.host_leader = info->leader;
+}
+
+static enum error job_join(bool wants_open_start)
 {
     static bool tried;
     if (tried)
         return error_set(ERR_OTHER, "a process can join its job only once");
     tried = true;
     const struct launcher *found = launcher_find();
-    struct launch_info info = {0};
+    struct launch_info info = {.wants_open_start = wants_open_start, .leader = START_CLOSED};
     enum error error = found->join(&info);
+    start_describe(&info);
     job.rank = info.rank;
     job.size = info.size;
     job.appnum = info.appnum;
@@ -146,9 +155,23 @@ static enum error job_join(void)
     return error;
 }
 
-static enum error job_enter(void)
+static enum error job_rejoin(bool wants_open_start)
 {
-    enum error error = job_join();
+    struct launch_info info = {.wants_open_start = wants_open_start, .leader = START_CLOSED};
+    enum error error = left_launcher->rejoin(&info);
+    start_describe(&info);
+    launcher = error ? NULL : left_launcher;
+    left_launcher = NULL;
+    return error;
+}
+
+enum error job_enter(bool wants_open_start)
+{
+    if (launcher)
+        return OK;
+    if (left_launcher)
+        return job_rejoin(wants_open_start);
+    enum error error = job_join(wants_open_start);
     if (!error && launcher == &launcher_none)
         error = refuse_silent_launcher();
     if (error)
@@ -165,8 +188,12 @@ static enum error job_enter(void)
     else if (!own_launcher && job.rank == 0)
         settings_warn_of_unknown();
     setenv("WEIR_JOB", job.name, 1);
+    return OK;
+}
 
-    if (own_launcher || job.size == 1)
+static void hosts_find(void)
+{
+    if (job.host_count == 1 || job.size == 1)
         layout_create(&layout, &(struct layout_run){0, 1, job.size}, 1, job.size);
     else
         layout_exchange();
@@ -174,15 +201,19 @@ static enum error job_enter(void)
     job.host = layout.host_of[job.rank];
     job.host_rank = job_host_rank_of(job.rank);
     job.host_size = job_host_size(job.host);
-    return OK;
 }
 
 enum error job_start(void)
 {
-    enum error error = launcher && layout.host_of ? OK : job_enter();
-    if (!error)
-        job.processes = process_table_of_job(job.name, job.size, layout.host_of);
-    return error;
+    enum error error = job_enter(false);
+    if (error)
+        return error;
+    if (!layout.host_of)
+        hosts_find();
+    if (!job.is_open)
+        job.host_leader = job_process_at(job.host, 0);
+    job.processes = process_table_of_job(job.name, job.size, layout.host_of);
+    return OK;
 }
 
 void job_stop(void)
@@ -191,11 +222,38 @@ void job_stop(void)
     stop_count++;
 }
 
+void job_leave(void)
+{
+    launcher->leave(true);
+    left_launcher = launcher;
+    launcher = NULL;
+}
+
 void job_finish(void)
 {
     if (launcher)
-        launcher->leave();
+        launcher->leave(false);
     launcher = NULL;
+}
+
+void job_meet(void)
+{
+    if (job.is_open) {
+        while (!launcher->attend(job.rank == job.host_leader, 0, 0).leader_is_ready)
+            usleep(LEADER_POLL_MICROSECONDS);
+    } else if (job.size > 1) {
+        job_fence();
+    }
+}
+
+struct attendance job_attendance(void)
+{
+    return launcher->attend(false, 0, 0);
+}
+
+void job_need(int first, int count)
+{
+    launcher->attend(false, first, count);
 }
 
 static volatile sig_atomic_t abort_status;
@@ -240,7 +298,7 @@ void job_abort(int status)
     fflush(stdout);
     fflush(stderr);
     if (!launcher)
-        job_join();
+        job_join(false);
 
     /* A program's last words are often in a log file. Flushing waits for each stream's lock, which
      * a thread that reads may hold for ever. */

@@ -3,6 +3,7 @@
 #define JOB_JOB_H
 
 #include "base/error.h"
+#include "job/attendance.h"
 #include "job/process_table.h"
 
 struct job {
@@ -11,20 +12,41 @@ struct job {
     int host_count; /* hosts are numbered in the order of their lowest ranks */
     int host;
     int host_rank, host_size; /* among the processes of this host, in rank order */
+    int host_leader;          /* the process that makes the memory that this host shares */
+    bool is_open;             /* this start; see job_enter() */
     char name[64];            /* the same in every rank; what `weir ps` takes as JOB */
     struct process_table processes;
 };
 
 extern struct job job;
 
-/* Makes the table of processes. The first start is collective: it joins the launcher's job, or
- * makes a job of one, and configures fatal(). A stop drops the table, and leaves the keys free for
- * reuse. */
+/* Joins the launcher's job, or makes a job of one, and configures fatal(). It waits for no other
+ * process, and gives the rank, the size and the name. It does nothing while this process is in the
+ * job already.
+ *
+ * A start is closed, and collective over the job, unless the first rank to enter wants it open and
+ * the launcher can do that, as only Weir's mpiexec can. In an open start, that rank is the host's
+ * leader, and the others join it at any time or never. */
+enum error job_enter(bool wants_open_start);
+
+/* Enters if need be, finds the hosts, and makes the table of processes. Finding the hosts may be
+ * collective, and is done once. A stop drops the table, and leaves the keys free for reuse. */
 enum error job_start(void);
 void job_stop(void);
 
-/* Tells the launcher that this rank is ending in good order. No start may follow. */
+/* Both tell the launcher that this rank may end in good order. After the first, it may also enter
+ * again. */
+void job_leave(void);
 void job_finish(void);
+
+/* In a closed start, job_fence(). In an open one it waits only for the leader, so only the leader's
+ * keys may be got. */
+void job_meet(void);
+
+/* These two are for an open start. Both ask the launcher. It ends the job if one of the ranks that
+ * are needed, `count` from `first`, has exited without joining, or later does. */
+struct attendance job_attendance(void);
+void job_need(int first, int count);
 
 /* Ends every rank, and makes the launcher exit with `status`. Works before job_start() too. */
 _Noreturn void job_abort(int status);

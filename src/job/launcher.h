@@ -3,20 +3,29 @@
 #define JOB_LAUNCHER_H
 
 #include "base/error.h"
+#include "job/attendance.h"
 
 /* The fields of `struct job` that a launcher knows. */
 struct launch_info {
     int rank, size, appnum;
     int host_count; /* 0, except under Weir's own mpiexec, which keeps to one host */
     char name[64];
+    bool wants_open_start; /* given to the launcher */
+    int leader;            /* of an open start; other launchers leave it at START_CLOSED */
 };
+
+enum { START_CLOSED = -1 };
 
 struct launcher {
     enum error (*join)(struct launch_info *info);
     void (*put)(const char *key, const void *value, size_t bytes);
     void (*fence)(void);
     void (*get)(int process, const char *key, void *value, size_t bytes);
-    void (*leave)(void);
+    void (*leave)(bool may_rejoin);
+    enum error (*rejoin)(struct launch_info *info); /* needs to set only the leader */
+
+    /* Only in an open start. See job_attendance(). */
+    struct attendance (*attend)(bool is_ready, int first_needed, int needed_count);
 
     /* Waits, perhaps for ever, until the launcher answers or ends this process. It never calls
      * fatal(), and may run while another thread waits in one of the others. A job of one has none.

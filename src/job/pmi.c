@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "job/launcher.h"
 #include "job/pmi_line.h"
+#include "job/pmi_standby.h"
 #include "os/words.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@ enum { PIECE_BYTES = 256, SPACE_NAME_BYTES = 257 };
 static int server = -1;
 static char space[SPACE_NAME_BYTES]; /* the name of the job's keys */
 static int own_rank;
+static bool is_own_server; /* Weir's mpiexec */
 static struct pmi_line reply;
 
 static bool send_line(const char *line, size_t length)
@@ -71,6 +73,15 @@ static bool read_variable(const char *name, int *count)
     return text && words_parse_count(text, count);
 }
 
+static void ask_to_join(struct launch_info *info)
+{
+    /* Other servers pass over a field that they do not know. */
+    ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1%s\n",
+        info->wants_open_start ? " weir_open=1" : "");
+    is_own_server = *pmi_line_field(&reply, "weir_hosts");
+    words_parse_count(pmi_line_field(&reply, "weir_leader"), &info->leader);
+}
+
 static enum error pmi_join(struct launch_info *info)
 {
     struct stat status;
@@ -87,8 +98,8 @@ static enum error pmi_join(struct launch_info *info)
     fcntl(server, F_SETFD, FD_CLOEXEC);
     unsetenv("PMI_FD");
 
-    ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1\n");
-    if (*pmi_line_field(&reply, "weir_hosts")) {
+    ask_to_join(info);
+    if (is_own_server) {
         info->host_count = 1; /* and the reply holds the answers to both questions below */
         words_parse_count(pmi_line_field(&reply, "appnum"), &info->appnum);
     } else {
@@ -127,11 +138,37 @@ static void pmi_get(int process, const char *key, void *value, size_t bytes)
     }
 }
 
-static void pmi_leave(void)
+/* Weir's mpiexec takes a rank back after it has finalized. Other servers hang up. */
+static void pmi_leave(bool may_rejoin)
 {
+    if (may_rejoin && !is_own_server && pmi_standby_start(server))
+        return;
     ask("finalize_ack", "cmd=finalize\n");
+    if (may_rejoin && is_own_server)
+        return;
     close(server);
     server = -1;
+}
+
+static enum error pmi_rejoin(struct launch_info *info)
+{
+    if (server < 0)
+        return error_set(ERR_OTHER, "MPI_Finalize could not run /bin/sh to keep this rank's place "
+                                    "with the launcher; open the session before calling it");
+    if (is_own_server)
+        ask_to_join(info);
+    else
+        pmi_standby_cancel();
+    return OK;
+}
+
+static struct attendance pmi_attend(bool is_ready, int first_needed, int needed_count)
+{
+    ask("weir_attendance", "cmd=weir_attend ready=%d first=%d count=%d\n", is_ready, first_needed,
+        needed_count);
+    struct attendance attendance = {.leader_is_ready = *pmi_line_field(&reply, "ready") == '1'};
+    words_parse_count(pmi_line_field(&reply, "gone"), &attendance.gone_count);
+    return attendance;
 }
 
 static void pmi_abort(int status)
@@ -149,5 +186,7 @@ const struct launcher launcher_pmi = {
     .fence = pmi_fence,
     .get = pmi_get,
     .leave = pmi_leave,
+    .rejoin = pmi_rejoin,
+    .attend = pmi_attend,
     .abort = pmi_abort,
 };

@@ -138,10 +138,18 @@ static void pmix_get(int process, const char *key, void *value, size_t bytes)
 }
 
 /* Without the fence, a host whose ranks have all left no longer serves the others. */
-static void pmix_leave(void)
+static void pmix_leave(bool may_rejoin)
 {
+    (void)may_rejoin;
     check(pmix.fence(NULL, 0, NULL, 0), "to gather the ranks");
     pmix.finalize(NULL, 0);
+    threads_disown_ended();
+}
+
+static enum error pmix_rejoin(struct launch_info *info)
+{
+    setenv("PMIX_NAMESPACE", self.nspace, 1);
+    return pmix_join(info);
 }
 
 static void pmix_abort(int status)
@@ -155,5 +163,6 @@ const struct launcher launcher_pmix = {
     .fence = pmix_fence,
     .get = pmix_get,
     .leave = pmix_leave,
+    .rejoin = pmix_rejoin,
     .abort = pmix_abort,
 };

@@ -32,10 +32,16 @@ static void singleton_tell_nobody(void)
 {
 }
 
+static void singleton_leave(bool may_rejoin)
+{
+    (void)may_rejoin;
+}
+
 const struct launcher launcher_none = {
     .join = singleton_join,
     .put = singleton_put,
     .fence = singleton_tell_nobody,
     .get = singleton_get,
-    .leave = singleton_tell_nobody,
+    .leave = singleton_leave,
+    .rejoin = singleton_join,
 };

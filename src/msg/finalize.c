@@ -43,15 +43,17 @@ static void gather(struct context *context, int tag, struct unreceived_tally *ta
         msg_send(&(struct envelope){context, (int)((rank - 1) / FAN), tag}, &data, SEND_STANDARD);
 }
 
-static void release(struct context *context)
+/* From rank 0 to the leaves. Returns rank 0's `verdict`. */
+static bool release(struct context *context, bool verdict)
 {
     int64_t rank = context->own_rank, size = context->peers->size;
-    struct buffer nothing = buffer_of_bytes(NULL, 0);
+    struct buffer data = buffer_of_bytes(&verdict, sizeof verdict);
     if (rank > 0)
-        msg_receive(&(struct envelope){context, (int)((rank - 1) / FAN), TAG_RELEASED}, &nothing,
+        msg_receive(&(struct envelope){context, (int)((rank - 1) / FAN), TAG_RELEASED}, &data,
                     NULL);
     for (int64_t child = rank * FAN + 1; child <= rank * FAN + FAN && child < size; child++)
-        msg_send(&(struct envelope){context, (int)child, TAG_RELEASED}, &nothing, SEND_STANDARD);
+        msg_send(&(struct envelope){context, (int)child, TAG_RELEASED}, &data, SEND_STANDARD);
+    return verdict;
 }
 
 static void conclude(struct platform *platform, struct unreceived_tally *tally)
@@ -71,29 +73,45 @@ static void conclude(struct platform *platform, struct unreceived_tally *tally)
     free(text.chars);
 }
 
-void msg_finalize(struct msg *msg)
+/* It stays open between calls, since the first messages of the next may be there already. */
+static struct context *context_for_finalizing(struct msg *msg, struct rank_map *members)
 {
-    struct platform *platform = msg->platform;
-    struct rank_map *everybody = rank_map_create_strided(platform->process_count, 0, 1);
-    struct context *context = context_open(msg, 0, CONTEXT_INTERNAL, everybody, platform->process);
-    rank_map_release(everybody);
+    struct context *context = context_of(msg, 0);
+    if (context->peers)
+        return context;
+    int rank = 0;
+    while (rank_map_process(members, rank) != msg->platform->process)
+        rank++;
+    context_keep_while_finalizing(context);
+    return context_open(msg, 0, CONTEXT_INTERNAL, members, rank);
+}
 
-    unreceived_discard_all(msg, context);
-    msg_wait(msg, &(struct wait){owes_nothing, describe_debts, msg});
+bool msg_finalize(struct msg *msg, struct rank_map *members, bool stays)
+{
+    struct context *context = context_for_finalizing(msg, members);
+    if (!stays) {
+        unreceived_discard_all(msg);
+        msg_wait(msg, &(struct wait){owes_nothing, describe_debts, msg});
+        freed_sends_trim(msg);
+        msg->activity.finalized = true;
+    }
+    struct unreceived_tally staying = {.count = stays};
+    gather(context, TAG_ARRIVED, &staying);
+    if (release(context, staying.count > 0)) {
+        msg->activity.finalized = msg->unreceived.is_discarding = false;
+        return false;
+    }
 
-    freed_sends_trim(msg);
-    msg->activity.finalized = true;
-    gather(context, TAG_ARRIVED, &(struct unreceived_tally){0});
-    release(context);
     /* Nobody sends any more, so what is in the links now is the last. */
     while (msg_progress(msg)) {
     }
     publish_now(msg, msg_now_ns(msg));
     struct unreceived_tally tally = msg->unreceived.tally;
     gather(context, TAG_TALLY, &tally);
-    if (platform->process == 0)
-        conclude(platform, &tally);
+    if (context->own_rank == 0)
+        conclude(msg->platform, &tally);
     /* Until rank 0 has every tally, a sender may need credit from its parent. */
-    release(context);
+    release(context, false);
     context_close(context);
+    return true;
 }

@@ -6,8 +6,10 @@
 #include "base/common.h"
 
 struct msg;
+struct rank_map;
 
-/* Collective. */
-void msg_finalize(struct msg *msg);
+/* Collective over `members`. If any of them `stays`, as it has a session open, it returns false in
+ * all, and they go on as before; they must later call it again, with the same members. */
+bool msg_finalize(struct msg *msg, struct rank_map *members, bool stays);
 
 #endif

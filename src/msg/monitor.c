@@ -61,7 +61,7 @@ enum error monitor_create(struct shared_name *name)
 {
     enum error error = segment_create(&segment);
     *name = segment.name;
-    if (!error && settings.report_path && job.rank == 0)
+    if (!error && settings.report_path && job.host == 0)
         error = report_writer_start(&segment, settings.report_path);
     if (error)
         segment_leave(&segment);

@@ -9,6 +9,7 @@
 #include "msg/lifecycle.h"
 #include "msg/monitor.h"
 #include "msg/publish.h"
+#include "msg/wait.h"
 #include "os/clock.h"
 #include "os/lock.h"
 #include "watch/remote_status.h"
@@ -21,6 +22,8 @@ enum { SPILL_BLOCK_BYTES = 32 * KIB };
 /* With this few peers, polling all their rings costs less than giving any up could save. */
 enum { FEW_RANKS = 4 };
 #define RING_SWEEP_NS (200 * MILLISECOND_NS)
+
+#define ROLL_CALL_PERIOD_NS (5 * MILLISECOND_NS)
 
 /* Sleeping and being woken cost about as much as this many turns of other ranks. */
 enum { TURNS_WORTH_A_SLEEP = 4 };
@@ -137,7 +140,8 @@ static _Atomic uint8_t *send_claim(struct platform *self, int process, uint32_t 
 static void count_processors(struct platform *self)
 {
     processor_count = host_processor_count(&host, &self->settled);
-    self->oversubscribed = host.size > processor_count;
+    int rank_count = job.is_open ? atomic_load(&host.header->joined) : host.size;
+    self->oversubscribed = rank_count > processor_count;
 }
 
 static void housekeep(struct platform *self, int64_t now)
@@ -184,6 +188,17 @@ static void end_job(struct platform *self, int status)
     job_abort(status);
 }
 
+static bool some_have_not_joined(void)
+{
+    return job.is_open && atomic_load(&host.header->joined) < job.size;
+}
+
+static int gone_count(struct platform *self)
+{
+    (void)self;
+    return some_have_not_joined() ? job_attendance().gone_count : 0;
+}
+
 enum error process_host_start(void)
 {
     return host_create(&host);
@@ -197,7 +212,7 @@ void process_host_stop(void)
 
 enum error process_monitor_start(void)
 {
-    return job.host_rank == 0 ? monitor_create(&host.header->segment) : OK;
+    return job.rank == job.host_leader ? monitor_create(&host.header->segment) : OK;
 }
 
 enum error process_network_start(void)
@@ -217,8 +232,7 @@ void process_network_stop(void)
 
 enum error process_meet_job(void)
 {
-    if (job.size > 1)
-        job_fence();
+    job_meet();
     enum error error = host_join(&host);
     if (error)
         return error;
@@ -262,6 +276,7 @@ enum error process_engine_start(void)
         .claim_notice = claim_notice,
         .print = print,
         .end_job = end_job,
+        .gone_count = gone_count,
     };
     count_processors(&platform);
     monitor_join(&platform);
@@ -270,9 +285,58 @@ enum error process_engine_start(void)
     return OK;
 }
 
-void process_finalize(void)
+void process_need(int first, int count)
 {
-    msg_finalize(process_msg);
+    if (some_have_not_joined() &&
+        (count > 1 || (first < job.size && !host_has_joined(&host, first))))
+        job_need(first, count);
+}
+
+struct roll_call {
+    int64_t next_ns;
+    bool is_over;
+};
+
+static bool roll_call_is_over(void *state)
+{
+    struct roll_call *call = state;
+    if (!call->is_over && some_have_not_joined() && clock_now_ns() >= call->next_ns) {
+        call->is_over = gone_count(&platform) + atomic_load(&host.header->joined) == job.size;
+        call->next_ns = clock_now_ns() + ROLL_CALL_PERIOD_NS;
+    }
+    return call->is_over || !some_have_not_joined();
+}
+
+static void roll_call_describe(void *state, struct wait_for *wait_for)
+{
+    (void)state;
+    for (int process = 0; process < job.size; process++)
+        if (!host_has_joined(&host, process))
+            wait_for_process(wait_for, process);
+}
+
+/* Gives one reference. */
+static struct rank_map *started_processes(void)
+{
+    if (!some_have_not_joined())
+        return rank_map_create_strided(job.size, 0, 1);
+    msg_wait(process_msg,
+             &(struct wait){roll_call_is_over, roll_call_describe, &(struct roll_call){0}});
+    int count = 0, *processes = memory_zeroed((size_t)job.size, sizeof *processes);
+    for (int process = 0; process < job.size; process++)
+        if (host_has_joined(&host, process))
+            processes[count++] = process;
+    struct rank_map *started = rank_map_create(count, processes);
+    free(processes);
+    return started;
+}
+
+bool process_finalize(bool stays)
+{
+    struct rank_map *started = started_processes();
+    bool has_finalized = msg_finalize(process_msg, started, stays);
+    rank_map_release(started);
+    return has_finalized;
 }
 
 void process_engine_stop(void)

@@ -12,13 +12,20 @@ enum error process_monitor_start(void); /* monitor_detach() stops it */
 enum error process_network_start(void);
 void process_network_stop(void);
 
-/* Collective. Attaches what the host's first rank has prepared. */
+/* Waits as job_meet() does. Attaches what the host's leader has prepared. */
 enum error process_meet_job(void);
 
 /* Sets `process_msg`. The stop is collective, and needs process_finalize() before it. */
 enum error process_engine_start(void);
 void process_engine_stop(void);
-void process_finalize(void);
+
+/* msg_finalize() among the processes that have started. In an open start, it first waits until each
+ * of the others has joined or exited. */
+bool process_finalize(bool stays);
+
+/* Says that the caller will wait for those processes of its job, `count` from `first`, so that the
+ * job ends if one exits without starting MPI. */
+void process_need(int first, int count);
 
 /* Wakes this process's sleeping waits, after a store that may end one. It needs no lock, so a
  * thread of the library's own may call it while the engine runs. */

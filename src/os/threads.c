@@ -7,10 +7,12 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static struct thread_set own;
+static _Thread_local const char *family_name;
 
 int thread_id(void)
 {
@@ -52,11 +54,39 @@ void threads_adopt(int id)
     thread_set_add(&own, id);
 }
 
+/* Empty if the thread has ended, or the file is closed to us. */
+static void read_task_file(int id, const char *name, char *text, size_t text_bytes)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/%s", id, name);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t bytes = file < 0 ? 0 : read(file, text, text_bytes - 1);
+    text[MAX(bytes, 0)] = '\0';
+    if (file >= 0)
+        close(file);
+}
+
+void threads_found_family(const char *name)
+{
+    prctl(PR_SET_NAME, name);
+    family_name = name;
+}
+
+static bool is_in_family(int id)
+{
+    if (!family_name)
+        return true;
+    char name[32];
+    read_task_file(id, "comm", name, sizeof name);
+    name[strcspn(name, "\n")] = '\0';
+    return strcmp(name, family_name) == 0;
+}
+
 void threads_adopt_new(struct thread_set before)
 {
     struct thread_set all = threads_list();
     for (int i = 0; before.count > 0 && i < all.count; i++)
-        if (!thread_set_has(before, all.ids[i]))
+        if (!thread_set_has(before, all.ids[i]) && is_in_family(all.ids[i]))
             thread_set_add(&own, all.ids[i]);
     free(all.ids);
     free(before.ids);
@@ -102,18 +132,6 @@ static bool waits_for_descriptor(long call)
         if (calls[i] == call)
             return true;
     return false;
-}
-
-/* Empty if the thread has ended, or the file is closed to us. */
-static void read_task_file(int id, const char *name, char *text, size_t text_bytes)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/%s", id, name);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t bytes = file < 0 ? 0 : read(file, text, text_bytes - 1);
-    text[MAX(bytes, 0)] = '\0';
-    if (file >= 0)
-        close(file);
 }
 
 struct blocking_call {

@@ -24,6 +24,10 @@ void threads_adopt(int id);
 /* Counts the threads that have started since `before` as the library's own, and frees that set. */
 void threads_adopt_new(struct thread_set before);
 
+/* For a thread of the library's that works while the program may be starting threads too. Names the
+ * calling thread, whose threads_adopt_new() then takes only those that have inherited the name. */
+void threads_found_family(const char *name);
+
 /* After some of those have ended, since the program's threads may get their ids. */
 void threads_disown_ended(void);
 

@@ -5,20 +5,29 @@
 #include "comm/predefined.h"
 #include "io/file.h"
 #include "job/job.h"
+#include "link/ofi/environment.h"
 #include "msg/monitor.h"
 #include "msg/process.h"
+#include "os/clock.h"
+#include "os/lock.h"
 #include "os/settings.h"
+#include "os/signals.h"
+#include "os/threads.h"
 #include "rma/create.h"
 #include "runtime/mixing.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* They start in this order, and stop in the reverse. A start that fails cleans up after itself. */
 static const struct runtime_stage {
     enum error (*start)(void);
     void (*stop)(void);
 } stages[] = {
-    {settings_load, NULL},
+    /* These meet the job. They must be able to run in a thread, beside the program's local calls.
+     */
     {job_start, job_stop},
     {process_host_start, process_host_stop},
     {process_monitor_start, monitor_detach},
@@ -32,39 +41,154 @@ static const struct runtime_stage {
     {NULL, windows_stop},
     {NULL, files_stop},
     {check_start, check_stop},
-    {NULL, process_finalize}, /* early, while every layer still answers its peers */
-    {NULL, check_finalize},
 };
 
-static size_t started_count;
-static bool is_out_of_step; /* with the other processes, after a failure */
+static size_t started_count; /* the meeting thread's, while it runs */
+static bool is_out_of_step;  /* with the other processes, after a failure */
 
-enum error runtime_start(void)
+static bool is_pending;
+static pthread_t meeting_thread;
+
+/* Others may call while a thread waits for a start or a stop, and take their turn after it. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+static void turn_take(void)
 {
-    assert(started_count == 0);
-    if (is_out_of_step)
-        return error_set(ERR_OTHER, "a process can join its job only once");
-    if (!job.size && getenv("WEIR_JOB")) /* another library may have joined the job already */
-        mixing_refuse();
+    struct origin origin = call_origin;
+    int depth = lock_suspend();
+    pthread_mutex_lock(&turn);
+    lock_resume(depth);
+    call_origin = origin;
+}
+
+static enum error stages_start(enum error (*until)(void))
+{
     for (; started_count < COUNT_OF(stages); started_count++) {
-        enum error error = stages[started_count].start ? stages[started_count].start() : OK;
-        if (error) {
-            is_out_of_step = stages[started_count].start != settings_load;
-            runtime_stop();
+        enum error (*start)(void) = stages[started_count].start;
+        if (until && start == until)
+            break;
+        enum error error = start ? start() : OK;
+        if (error)
             return error;
-        }
     }
     return OK;
 }
 
-void runtime_stop(void)
+static void stages_stop(void)
 {
     while (started_count > 0)
         if (stages[--started_count].stop)
             stages[started_count].stop();
 }
 
+static void *meeting_run(void *unused)
+{
+    threads_found_family("weir-start");
+    if (stages_start(process_engine_start))
+        fatal("MPI_Session_init: %s", error_text());
+    return unused;
+}
+
+static enum error meeting_start(void)
+{
+    fabric_prepare_environment();
+    sigset_t mask = signals_block();
+    int failure = pthread_create(&meeting_thread, NULL, meeting_run, NULL);
+    signals_restore(&mask);
+    is_pending = !failure;
+    return failure ? error_set(ERR_OTHER, "cannot start a thread: %s", strerror(failure)) : OK;
+}
+
+/* Until the job has met, no deadlock can be detected, so a long wait is at least named. */
+static void meeting_await(const char *call_name)
+{
+    int64_t due_ns = clock_read_ns(CLOCK_REALTIME) + settings.suspect_after_ns;
+    struct timespec due = {due_ns / SECOND_NS, due_ns % SECOND_NS};
+    if (pthread_timedjoin_np(meeting_thread, NULL, &due) != ETIMEDOUT)
+        return;
+    if (settings.on_deadlock != DEADLOCK_IGNORE)
+        notice("rank %d waits in %s until every rank has called MPI_Session_init or MPI_Init. The "
+               "job goes on; only under Weir's mpiexec, on one host, can a rank stay out",
+               job.rank, call_name);
+    pthread_join(meeting_thread, NULL);
+}
+
+static enum error start(bool is_local)
+{
+    if (is_out_of_step)
+        return error_set(ERR_OTHER, "a process can join its job only once");
+    if (!job.size && getenv("WEIR_JOB")) /* another library may have joined the job already */
+        mixing_refuse();
+    enum error error = settings_load();
+    if (error)
+        return error;
+    error = job_enter(is_local);
+    if (!error)
+        error = is_local && !job.is_open && job.size > 1 ? meeting_start() : stages_start(NULL);
+    is_out_of_step = error != OK;
+    if (error)
+        stages_stop();
+    return error;
+}
+
+static enum error start_unless_running(bool is_local)
+{
+    turn_take();
+    enum error error = runtime_is_running() ? OK : start(is_local);
+    pthread_mutex_unlock(&turn);
+    return error;
+}
+
+enum error runtime_start(void)
+{
+    enum error error = start_unless_running(false);
+    runtime_complete();
+    return error;
+}
+
+enum error runtime_start_locally(void)
+{
+    /* A thread that waits for a pending start has the turn. */
+    return is_pending ? OK : start_unless_running(true);
+}
+
+void runtime_complete(void)
+{
+    if (!is_pending)
+        return;
+    turn_take();
+    if (is_pending) {
+        struct origin origin = call_origin;
+        int depth = lock_suspend();
+        meeting_await(origin.name);
+        lock_resume(depth);
+        call_origin = origin;
+        is_pending = false;
+        stages_start(NULL);
+    }
+    pthread_mutex_unlock(&turn);
+}
+
+bool runtime_stop(bool (*is_in_use)(void))
+{
+    runtime_complete();
+    turn_take();
+    bool stays = is_in_use && is_in_use();
+    if (!stays)
+        check_finalize();
+    bool stops = process_finalize(stays); /* while every layer still answers its peers */
+    if (stops)
+        stages_stop();
+    pthread_mutex_unlock(&turn);
+    return stops;
+}
+
 bool runtime_is_running(void)
 {
-    return started_count > 0;
+    return is_pending || started_count > 0;
+}
+
+bool runtime_is_pending(void)
+{
+    return is_pending;
 }

@@ -3,7 +3,9 @@
 #include "base/memory.h"
 #include "comm/predefined.h"
 #include "job/job.h"
+#include "msg/process.h"
 #include "os/lock.h"
+#include "os/settings.h"
 #include "runtime/runtime.h"
 
 #include <stdatomic.h>
@@ -11,7 +13,7 @@
 
 static struct {
     int user_count; /* the world and the sessions that are running */
-    bool has_had_session, stops_at_exit, has_left_job;
+    bool stops_at_exit;
     pid_t owner;
 } engine;
 
@@ -32,36 +34,37 @@ bool library_is_in_use(void)
     return engine.user_count > 0;
 }
 
-static void engine_stop(void)
-{
-    runtime_stop();
-    job_finish();
-    engine.has_left_job = true;
-}
-
 static void stop_at_exit(int status, void *unused)
 {
     (void)unused;
     engine.stops_at_exit = false;
 
     /* A failing process must not wait for the others, and a forked child is no part of the job. */
-    if (status != 0 || getpid() != engine.owner || library_is_in_use())
+    if (status != 0 || getpid() != engine.owner || library_is_in_use() || !runtime_is_running())
         return;
     lock_acquire();
     call_origin = (struct origin){"exit", NULL};
-    engine_stop();
+    while (!runtime_stop(NULL)) /* others are in MPI_Finalize, with sessions open */
+        continue;
+    job_finish();
     lock_release();
 }
 
-static enum error engine_join(bool is_threaded)
+/* Done this late so as to run before the exit handlers of what the engine has loaded. */
+static void stop_at_exit_if_unused(void)
 {
-    if (engine.has_left_job)
-        return error_set(ERR_OTHER, "MPI_Finalize has ended this process's part in the job; open "
-                                    "the first session before calling it");
+    if (library_is_in_use() || !runtime_is_running() || engine.stops_at_exit)
+        return;
+    engine.owner = getpid();
+    engine.stops_at_exit = on_exit(stop_at_exit, NULL) == 0;
+}
+
+static enum error engine_join(bool is_threaded, enum error (*start)(void))
+{
     if (is_threaded && !lock_is_enabled())
         lock_enable();
     lock_acquire();
-    enum error error = runtime_is_running() ? OK : runtime_start();
+    enum error error = start();
     if (!error)
         engine.user_count++;
     lock_release();
@@ -70,40 +73,31 @@ static enum error engine_join(bool is_threaded)
 
 /* Ends the world's use of the engine if `session` is INDEX_NULL, and otherwise that session's.
  * Communicators that the program has left behind stay, so that messages that nobody received on
- * them are reported, but their sends must go out. Stopping the engine sees to the unbuffered ones.
- */
-static void engine_leave(uint32_t session)
+ * them are reported, but their sends must go out. Finalizing sees to the unbuffered ones. */
+static void engine_leave(uint32_t session, bool finalizes)
 {
     for (uint32_t index = 0; index < comm_table.count; index++) {
         struct comm *comm = comm_at(index);
         if (!comm || comm->session != session)
             continue;
-        if (engine.has_had_session)
-            comm_flush(comm);
-        else
+        if (finalizes)
             extension_destroy(&comm->send_buffer);
+        else
+            comm_flush(comm);
     }
-    if (engine.has_had_session)
+    if (!finalizes)
         comms_flush_freed(session);
     if (engine.user_count == 1)
         extension_destroy(&process_send_buffer);
-    if (--engine.user_count > 0)
-        return;
-
-    if (!engine.has_had_session) {
-        engine_stop();
-    } else if (!engine.stops_at_exit) {
-        /* Registered this late so as to run before the exit handlers of what the engine loaded. */
-        engine.owner = getpid();
-        engine.stops_at_exit = on_exit(stop_at_exit, NULL) == 0;
-    }
+    engine.user_count--;
 }
 
 enum error world_begin(bool is_threaded)
 {
-    enum error error = engine_join(is_threaded);
+    enum error error = engine_join(is_threaded, runtime_start);
     if (error)
         return error;
+    process_need(0, job.size);
     comms_open_predefined();
     atomic_store(&stage_of_world, WORLD_RUNNING);
     return OK;
@@ -111,16 +105,20 @@ enum error world_begin(bool is_threaded)
 
 void world_end(void)
 {
-    engine_leave(INDEX_NULL);
+    engine_leave(INDEX_NULL, engine.user_count == 1);
+    if (runtime_stop(library_is_in_use)) {
+        job_leave();
+        settings.report_path = NULL; /* or a later start would overwrite the report */
+    }
+    stop_at_exit_if_unused();
     atomic_store(&stage_of_world, WORLD_ENDED);
 }
 
 enum error session_begin(bool is_threaded, struct errhandler *handler, struct session **session)
 {
-    enum error error = engine_join(is_threaded);
+    enum error error = engine_join(is_threaded, runtime_start_locally);
     if (error)
         return error;
-    engine.has_had_session = true;
     *session = memory_zeroed(1, sizeof **session);
     (*session)->is_threaded = is_threaded;
     error_scope_init(&(*session)->scope, OBJECT_SESSION, table_add(&sessions, *session), handler);
@@ -130,7 +128,8 @@ enum error session_begin(bool is_threaded, struct errhandler *handler, struct se
 void session_end(struct session *session)
 {
     extension_destroy(&session->send_buffer);
-    engine_leave(session->scope.index);
+    engine_leave(session->scope.index, false);
+    stop_at_exit_if_unused();
     table_remove(&sessions, session->scope.index);
     error_scope_destroy(&session->scope);
     free(session);

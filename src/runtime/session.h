@@ -1,8 +1,8 @@
 /* The life of the library: the world model and MPI sessions, which share one message engine.
  *
- * The first of them to begin starts the engine. Stopping it is a job-wide wait, and leaving the job
- * after that is final. MPI_Finalize does both in a process that has never had a session; any other
- * process may yet open another, so there it is left until the process exits. */
+ * The first of them to begin starts the engine. Stopping it is collective, and MPI_Session_finalize
+ * is not, so only MPI_Finalize and the process's exit do that. MPI_Finalize does not if any process
+ * has a session open. A session that begins after a stop starts the engine again. */
 #ifndef RUNTIME_SESSION_H
 #define RUNTIME_SESSION_H
 

@@ -8,7 +8,7 @@
 #include "watch/profile.h"
 #include "watch/rank_status.h"
 
-/* How tools find the memory among the descriptors of a host's first rank. */
+/* How tools find the memory among the descriptors of a host's leader. */
 #define SEGMENT_LABEL "weir-gallery"
 
 enum { SEGMENT_VERSION = 2 };
@@ -40,7 +40,7 @@ static inline bool segment_request_claim(struct segment_request *request, uint32
 }
 
 struct segment_header {
-    /* Written by the host's first rank, before others attach; the version comes last. */
+    /* Written by the host's leader, before others attach; the version comes last. */
     _Atomic uint32_t version;
     int32_t job_size, host, host_count;
     uint32_t recorded;
@@ -57,7 +57,7 @@ struct monitor_segment {
     struct segment_header *header;
 };
 
-/* The host's first rank creates it, and the others attach, given the name. */
+/* The host's leader creates it, and the others attach, given the name. */
 enum error segment_create(struct monitor_segment *segment);
 enum error segment_attach(struct monitor_segment *segment);
 void segment_leave(struct monitor_segment *segment);

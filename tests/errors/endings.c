@@ -59,10 +59,7 @@ int main(int argc, char **argv)
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();
 
-    MPI_Session session;
     if (strcmp(ending, "too_late") == 0)
         MPI_Barrier(MPI_COMM_WORLD);
-    if (strcmp(ending, "session_too_late") == 0)
-        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
     return 0;
 }

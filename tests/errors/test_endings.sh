@@ -26,7 +26,6 @@ expect abort 42 "rank 1 called MPI_Abort with error code 42"
 expect abort_256 1 "error code 256"
 expect too_early 1 "before MPI_Init"
 expect too_late 1 "after MPI_Finalize"
-expect session_too_late 1 "open the first session before"
 
 expect_log() {
     expect "$1" 42 "called MPI_Abort with error code 42"

@@ -11,7 +11,7 @@ endif()
 set(sources ${core_sources})
 list(FILTER sources EXCLUDE REGEX "/src/(coll|comm|io|rma)/|/type/(kernel|op)\\.c$")
 foreach(part common/tool mpiexec/flags mpiexec/flag_table mpiexec/hosts mpiexec/output_files
-             mpiexec/plan mpiexec/pmi_server mpiexec/policy mpiexec/text_file)
+             mpiexec/plan mpiexec/pmi_server mpiexec/roll mpiexec/policy mpiexec/text_file)
     list(APPEND sources ${src}/tools/${part}.c)
 endforeach()
 add_library(fuzzed STATIC EXCLUDE_FROM_ALL ${sources} ../sim/network.c ../sim/world.c)

@@ -40,6 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
     }
     free(text);
     free(server.stages);
+    free(server.roll.marks);
     tdestroy(server.values.tree, free);
     return 0;
 }

@@ -15,6 +15,13 @@ enter_hosts() {
     output=/run/two-hosts/output
 }
 
+# Takes a launcher, a number of ranks, and the steps of launch/sessions_rank.c.
+take_steps() {
+    local rank=/run/two-hosts/sessions_rank
+    [[ -x $rank ]] || "$build/bin/mpicc" "$(dirname "$0")/../launch/sessions_rank.c" -o $rank
+    succeeds launch "$1" "$2" $rank "${@:3}"
+}
+
 fail() {
     cat "$output"
     echo "FAILED: $*"

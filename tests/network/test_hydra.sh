@@ -15,6 +15,9 @@ says "rank 0 dropped a malformed packet from rank 1"
 behaviour "the library can stop and start again"
 succeeds launch hydra 4 "$programs/../runtime/restart"
 
+behaviour "sessions come before and after the world"
+take_steps hydra 4 open talk:12 close init finalize open talk close
+
 behaviour "it follows the rules of providers for network hardware"
 REAL_LIBFABRIC=$(pkg-config --variable=libdir libfabric)/libfabric.so.1
 export REAL_LIBFABRIC

@@ -7,6 +7,9 @@ enter_hosts --slurm --delay 5
 for interface in pmi2 pmix; do
     behaviour "messages of every size arrive under $interface"
     succeeds launch $interface 4 "$scenarios" sizes
+
+    behaviour "a session follows MPI_Finalize under $interface"
+    take_steps $interface 2 init finalize open talk close
 done
 
 behaviour "PMIx leaves the program's signals alone"

@@ -103,7 +103,7 @@ static void run_cycle(int cycle, bool frees)
     use_window(world, cycle, frees);
     if (frees)
         comm_free(met);
-    runtime_stop();
+    assert(runtime_stop(NULL));
     assert(!runtime_is_running() && !process_msg);
 }
 

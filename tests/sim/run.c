@@ -244,7 +244,9 @@ void program_run(int process)
     oracles_begin_step(process);
     if (world.layers)
         colls_close(process);
-    msg_finalize(world.ranks[process].msg);
+    struct rank_map *everybody = rank_map_create_strided(world.rank_count, 0, 1);
+    msg_finalize(world.ranks[process].msg, everybody, false);
+    rank_map_release(everybody);
 }
 
 void program_destroy(void)

@@ -1,6 +1,7 @@
 #include "api/call/call.h"
 
 #include "api/call/error_code.h"
+#include "api/call/local.h"
 #include "api/call/polling.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -9,13 +10,14 @@
 #include "os/settings.h"
 #include "os/work.h"
 #include "runtime/mixing.h"
+#include "runtime/runtime.h"
 #include "runtime/session.h"
 #include "watch/recorder.h"
 
 #include <pthread.h>
 #include <stdio.h>
 
-enum { GATE_SHUT = 1, GATE_LOCKED = 2, GATE_RECORDED = 4 };
+enum { GATE_SHUT = 1, GATE_LOCKED = 2, GATE_RECORDED = 4, GATE_PENDING = 8 };
 enum { GATE_CHECKED = CALL_CHECKED, GATE_SAMPLED = CALL_OBSERVED };
 enum { HOLDS_LOCK = 1, HOLDS_STARTUP_MUTEX = 2, HOLDS_TIMER = 4, HOLDS_OBJECTS = 8 };
 
@@ -32,6 +34,8 @@ void call_gate_update(void)
         (recorder_profile ? GATE_RECORDED : 0) | (work_is_sampling() ? GATE_SAMPLED : 0);
     if (settings.check && library_is_in_use())
         gate |= GATE_CHECKED;
+    if (runtime_is_pending())
+        gate |= GATE_PENDING;
     work_on_sampling = call_gate_update;
     /* Pairs with gate_has(): whoever sees GATE_LOCKED sees a library that has started. */
     __atomic_store_n(&call_gate, gate, __ATOMIC_RELEASE);
@@ -42,7 +46,7 @@ static bool gate_has(unsigned char bit)
     return __atomic_load_n(&call_gate, __ATOMIC_ACQUIRE) & bit;
 }
 
-static NOINLINE void pass_gate(struct call *call, bool needs_mpi)
+static NOINLINE void pass_gate(struct call *call, const void *site, bool needs_mpi)
 {
     if (!gate_has(GATE_LOCKED)) {
         pthread_mutex_lock(&startup_mutex);
@@ -64,6 +68,11 @@ static NOINLINE void pass_gate(struct call *call, bool needs_mpi)
         /* No handler can be in force, and the caller could not go on without the engine. */
         call_raise(&(struct call){.name = call->name}, error_code_create(call->name, call->error));
     }
+    if (needs_mpi && gate_has(GATE_PENDING) && !call_needs_no_engine(call->name)) {
+        call_origin = (struct origin){call->name, site};
+        runtime_complete();
+        call_gate_update();
+    }
 }
 
 static NOINLINE void sample_call(struct call *call)
@@ -79,8 +88,8 @@ HOT NOINLINE void call_enter(struct call *call, const void *site, bool needs_mpi
     bool is_sampled = gate_has(GATE_SAMPLED);
     if (UNLIKELY(is_sampled))
         work_enter_call(); /* waiting for the lock is not the program's work */
-    if (gate_has(GATE_SHUT | GATE_LOCKED))
-        pass_gate(call, needs_mpi);
+    if (gate_has(GATE_SHUT | GATE_LOCKED | GATE_PENDING))
+        pass_gate(call, site, needs_mpi);
     if (UNLIKELY(is_sampled))
         sample_call(call);
     call_origin = (struct origin){call->name, site};

@@ -4,9 +4,9 @@
 #include "api/tool/tool.h"
 
 #include "base/memory.h"
-#include "msg/msg.h"
 #include "os/clock.h"
 #include "os/settings.h"
+#include "runtime/runtime.h"
 
 #include <limits.h>
 #include <pthread.h>
@@ -24,7 +24,7 @@ enum error control_start(void)
 {
     pthread_mutex_lock(&mutex);
     if (scope_of_all == SCOPE_UNDECIDED)
-        scope_of_all = process_msg ? SCOPE_READ_ONLY : SCOPE_WRITABLE;
+        scope_of_all = runtime_is_running() ? SCOPE_READ_ONLY : SCOPE_WRITABLE;
     enum error error = settings_load();
     pthread_mutex_unlock(&mutex);
     return error;
@@ -194,7 +194,7 @@ int MPI_T_cvar_write(MPI_T_cvar_handle handle, const void *value)
     int code = check_handle(handle);
     if (code)
         return code;
-    if (process_msg || scope_of_all == SCOPE_READ_ONLY)
+    if (runtime_is_running() || scope_of_all == SCOPE_READ_ONLY)
         return MPI_T_ERR_CVAR_SET_NEVER;
     const struct setting *setting = (const struct setting *)handle;
     char spelling[TEXT_BYTES];

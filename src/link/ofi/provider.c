@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "link/ofi/environment.h"
 #include "link/ofi/wire.h"
 #include "os/settings.h"
 
@@ -23,10 +24,7 @@ static struct {
 
 static enum error library_load(void)
 {
-    /* Without these, libraries behind the PSM providers take over SIGSEGV, SIGTERM and SIGINT. */
-    setenv("IPATH_NO_BACKTRACE", "1", 0);
-    setenv("HFI_NO_BACKTRACE", "1", 0);
-
+    fabric_prepare_environment();
     void *handle = dlopen("libfabric.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!handle || !(*(void **)&library.getinfo = dlsym(handle, "fi_getinfo")) ||
         !(*(void **)&library.dupinfo = dlsym(handle, "fi_dupinfo")) ||

@@ -47,7 +47,7 @@ enum error host_create(struct host *host)
     if (job.host_size > HOST_RANK_LIMIT)
         return error_set(ERR_OTHER, "%d ranks on one host is over the limit of %d; use more hosts",
                          job.host_size, HOST_RANK_LIMIT);
-    if (job.host_rank != 0)
+    if (job.rank != job.host_leader)
         return OK;
     void *memory;
     size_t bytes = rings_offset(job.host_size) + (size_t)job.host_size * RANK_RINGS_BYTES;
@@ -65,20 +65,20 @@ enum error host_create(struct host *host)
 static enum error attach(struct host *host)
 {
     void *memory;
-    job_get(job_process_at(job.host, 0), key, &host->name, sizeof host->name);
+    job_get(job.host_leader, key, &host->name, sizeof host->name);
     enum error error = shared_attach(&host->name, &memory);
     if (error)
         return error;
     host_lay_out(host, memory, job.host_size);
     if (host->header->version != HOST_VERSION)
         return error_set(ERR_OTHER, "rank %d runs another version of Weir; use one for the job",
-                         job_process_at(job.host, 0));
+                         job.host_leader);
     return OK;
 }
 
 enum error host_join(struct host *host)
 {
-    enum error error = job.host_rank == 0 ? OK : attach(host);
+    enum error error = job.rank == job.host_leader ? OK : attach(host);
     if (error)
         return error;
     struct mailbox *own = &host->mailboxes[job.host_rank];
@@ -98,7 +98,7 @@ enum error host_join(struct host *host)
 
 void host_leave(struct host *host)
 {
-    if (job.host_rank == 0)
+    if (job.rank == job.host_leader)
         shared_withdraw(&host->name);
     if (host->header)
         shared_detach(host->header, host->name.bytes);
@@ -131,6 +131,11 @@ _Atomic uint8_t *host_claims(const struct host *host, int host_rank)
 {
     return (_Atomic uint8_t *)(host->rings + ((size_t)host_rank + 1) * RANK_RINGS_BYTES -
                                HOST_CLAIM_COUNT);
+}
+
+bool host_has_joined(const struct host *host, int host_rank)
+{
+    return atomic_load(&host->mailboxes[host_rank].probe_address) != 0;
 }
 
 int host_processor_count(const struct host *host, bool *settled)

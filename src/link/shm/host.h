@@ -19,7 +19,7 @@ enum {
 };
 
 struct host_header {
-    uint32_t version; /* this much is written by the host's first rank, before others attach */
+    uint32_t version; /* this much is written by the host's leader, before others attach */
     int32_t processor_quota;
     struct shared_name segment;
     _Atomic int32_t joined;         /* each rank adds 1 after it has added its processors */
@@ -51,10 +51,11 @@ struct host {
     int size;
 };
 
-/* Joining takes two steps, with a job_fence() between them if the job has other ranks. */
+/* Joining takes two steps, with job_meet() between them. */
 enum error host_create(struct host *host);
 enum error host_join(struct host *host);
 void host_leave(struct host *host);
+bool host_has_joined(const struct host *host, int host_rank);
 
 struct ring host_inbox(const struct host *host, int host_rank);
 struct ring host_ring(const struct host *host, int host_rank, int index);

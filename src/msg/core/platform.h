@@ -65,6 +65,9 @@ struct platform {
     void (*print)(struct platform *platform, const char *text);
     void (*end_job)(struct platform *platform, int status);
 
+    /* How many processes have exited without ever starting MPI. May be NULL. */
+    int (*gone_count)(struct platform *platform);
+
     /* For tools. These may be NULL. conclude() may move packets. */
     struct rank_status *status;
     void (*conclude)(enum ending_kind kind, const char *text);

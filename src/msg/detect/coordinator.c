@@ -108,7 +108,11 @@ static bool analyse(struct coordinator *coordinator, enum verdict verdict)
     analysis_destroy(&coordinator->analysis);
     analysis_run(&coordinator->analysis, round_records(&coordinator->round), count, verdict,
                  coordinator->settings->suspect_after_ns);
-    bool everybody = coordinator->analysis.stuck_count == count;
+    struct platform *platform = coordinator->platform;
+    int stuck_count = coordinator->analysis.stuck_count;
+    bool everybody =
+        stuck_count == count || (stuck_count > 0 && platform->gone_count &&
+                                 stuck_count + platform->gone_count(platform) == count);
     coordinator->verdict = verdict == VERDICT_PROVEN && everybody ? VERDICT_ENDED : verdict;
     if (coordinator->verdict == VERDICT_PROVEN && count > 8 * BITMAP_LIMIT_BYTES)
         return false;

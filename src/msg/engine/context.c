@@ -43,6 +43,11 @@ struct context *context_open(struct msg *msg, uint64_t id, enum context_use use,
     return context_hold(context);
 }
 
+void context_keep_while_finalizing(struct context *context)
+{
+    context->is_kept = true;
+}
+
 void context_close(struct context *context)
 {
     context->scope = NULL;

@@ -22,6 +22,9 @@ struct context *context_open(struct msg *msg, uint64_t id, enum context_use use,
 /* Pending operations carry on; when the last is gone, messages still unreceived are dropped. */
 void context_close(struct context *context);
 
+/* Its messages are not discarded as the rank finalizes, which may yet be called off. */
+void context_keep_while_finalizing(struct context *context);
+
 /* The name that reports show; it is copied. */
 void context_set_name(struct context *context, const char *name);
 

@@ -152,6 +152,7 @@ struct context {
     struct rank_map *peers; /* NULL until it is opened here */
     int own_rank;
     bool synchronous; /* strict mode applies */
+    bool is_kept;     /* while the rank finalizes */
     enum context_use use;
     uint64_t references, open_sends;
     struct match_queues queues;

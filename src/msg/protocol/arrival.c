@@ -70,7 +70,7 @@ static bool goes_to_spill(const struct arrival *arrival, size_t payload_bytes)
 
 static void keep(struct context *context, struct message *message)
 {
-    bool unwanted = context->msg->unreceived.is_discarding && context->id != 0;
+    bool unwanted = context->msg->unreceived.is_discarding && !context->is_kept;
     if (UNLIKELY(unwanted) && !(message->is.flags & FLAG_SYNCHRONOUS))
         unreceived_discard(message, context);
     else

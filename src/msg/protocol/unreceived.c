@@ -29,12 +29,12 @@ void unreceived_discard_queued(struct message *message, void *context)
         unreceived_discard(message, context);
 }
 
-void unreceived_discard_all(struct msg *msg, const struct context *kept)
+void unreceived_discard_all(struct msg *msg)
 {
     msg->unreceived.is_discarding = true;
     LIST_FOR_EACH (at, &msg->contexts.all) {
         struct context *context = CONTAINER_OF(at, struct context, link);
-        if (context != kept)
+        if (!context->is_kept)
             unexpected_discard(&context->queues, FLAG_SYNCHRONOUS, unreceived_discard_queued,
                                context);
     }

@@ -12,7 +12,7 @@ void unreceived_discard(struct message *message, const struct context *context);
  * decision. */
 void unreceived_discard_queued(struct message *message, void *context);
 
-/* Discards every standard send from now on, but for those in `kept`. */
-void unreceived_discard_all(struct msg *msg, const struct context *kept);
+/* Discards every standard send from now on, but see context_keep_while_finalizing(). */
+void unreceived_discard_all(struct msg *msg);
 
 #endif

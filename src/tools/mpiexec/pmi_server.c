@@ -1,6 +1,7 @@
 #include "tools/mpiexec/pmi_server.h"
 
 #include "base/memory.h"
+#include "os/words.h"
 
 #include <stdio.h>
 
@@ -22,6 +23,7 @@ void pmi_server_start(struct pmi_server *server, const struct launch_plan *plan,
         .job_number = job_number,
         .stages = memory_zeroed((size_t)plan->rank_count, sizeof *server->stages),
     };
+    roll_init(&server->roll, plan->rank_count);
     /* For programs with MPICH linked in, which learn from this that they share a host. */
     char *mapping = string_format("(vector,(0,1,%d))", plan->rank_count);
     store_put(&server->values, "PMI_process_mapping", mapping, strlen(mapping) + 1);
@@ -64,6 +66,18 @@ static void answer_get(const struct pmi_server *server, const struct pmi_line *l
         reply(answer, "cmd=get_result rc=-1 msg=no_such_key\n");
 }
 
+static void answer_attend(struct roll *roll, const struct pmi_line *line, struct pmi_answer *answer)
+{
+    int first, count;
+    if (!words_parse_count(pmi_line_field(line, "first"), &first) ||
+        !words_parse_count(pmi_line_field(line, "count"), &count))
+        return;
+    roll_note_need(roll, first, count);
+    roll->attendance.leader_is_ready |= *pmi_line_field(line, "ready") == '1';
+    reply(answer, "cmd=weir_attendance ready=%d gone=%d\n", roll->attendance.leader_is_ready,
+          roll->attendance.gone_count);
+}
+
 void pmi_server_answer(struct pmi_server *server, int rank, char *request,
                        struct pmi_answer *answer)
 {
@@ -79,12 +93,13 @@ void pmi_server_answer(struct pmi_server *server, int rank, char *request,
         return; /* it should be waiting for its answer */
     } else if (strcmp(command, "init") == 0) {
         /* A script may run one MPI program after another, so this can follow a finalize. The last
-         * three fields save Weir's own ranks every further question. */
+         * four fields save Weir's own ranks every further question. */
         server->stages[rank] = STAGE_JOINED;
+        roll_note_join(&server->roll, rank, *pmi_line_field(&line, "weir_open") == '1');
         reply(answer,
               "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=0 weir_hosts=1 kvsname=%d "
-              "appnum=%d\n",
-              server->job_number, appnum);
+              "appnum=%d weir_leader=%d\n",
+              server->job_number, appnum, server->roll.leader);
     } else if (strcmp(command, "put") == 0) {
         answer_put(server, &line, answer);
     } else if (strcmp(command, "barrier_in") == 0) {
@@ -93,7 +108,10 @@ void pmi_server_answer(struct pmi_server *server, int rank, char *request,
         answer_get(server, &line, answer);
     } else if (strcmp(command, "finalize") == 0) {
         server->stages[rank] = STAGE_FINALIZED;
+        roll_note_finalize(&server->roll, rank);
         reply(answer, "cmd=finalize_ack\n");
+    } else if (strcmp(command, "weir_attend") == 0) {
+        answer_attend(&server->roll, &line, answer);
     } else if (strcmp(command, "get_maxes") == 0) {
         reply(answer, "cmd=maxes kvsname_max=256 keylen_max=%d vallen_max=%d\n", KEY_LIMIT,
               VALUE_LIMIT);

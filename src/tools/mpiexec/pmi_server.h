@@ -5,6 +5,7 @@
 #include "job/pmi_line.h"
 #include "job/store.h"
 #include "tools/mpiexec/plan.h"
+#include "tools/mpiexec/roll.h"
 
 enum stage { STAGE_OUTSIDE, STAGE_JOINED, STAGE_IN_BARRIER, STAGE_FINALIZED };
 
@@ -13,6 +14,7 @@ struct pmi_server {
     int job_number;
     enum stage *stages; /* by rank */
     int barrier_count;
+    struct roll roll;
     struct store values;
 };
 

@@ -131,6 +131,7 @@ static void on_exit_of(int rank, int wait_status)
     int code = WEXITSTATUS(wait_status);
     enum stage stage = server.stages[rank];
     departed_rank = rank;
+    roll_note_exit(&server.roll, rank);
     if (WIFSIGNALED(wait_status)) {
         int signal = WTERMSIG(wait_status);
         decide(STATUS_SIGNAL + signal, "rank %d (%s) was killed by signal %d (SIG%s, %s)%s%s", rank,
@@ -203,6 +204,12 @@ static void on_message(struct proxy_message *message)
     if (server.barrier_count > 0 && departed_rank != NOBODY) {
         decide(STATUS_FAILURE, "rank %d exited without calling MPI_Init, where others wait for it",
                departed_rank);
+        phase_enter(PHASE_LAST_WORDS, LAST_WORDS_NS);
+    }
+    if (server.roll.missing != ROLL_NOBODY) {
+        decide(STATUS_FAILURE,
+               "rank %d exited without calling MPI_Init or MPI_Session_init, and others need it",
+               server.roll.missing);
         phase_enter(PHASE_LAST_WORDS, LAST_WORDS_NS);
     }
 }
