@@ -54,6 +54,7 @@ endif()
 
 include(cmake/parts.cmake)
 include(cmake/library.cmake)
+include(cmake/static.cmake)
 if(WEIR_WITH_FORTRAN)
     add_subdirectory(src/fortran)
 endif()

@@ -26,6 +26,7 @@ add_library_with_twins(mpifort 1 fortran_objects)
 target_link_libraries(mpifort PRIVATE mpi)
 
 include(f08.cmake)
+add_static_twin(mpifort $<TARGET_OBJECTS:fortran_objects> ${CMAKE_CURRENT_BINARY_DIR}/f08_constants.o)
 
 if(TARGET mpi_openmpi)
     add_subdirectory(openmpi)

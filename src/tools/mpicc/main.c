@@ -52,7 +52,7 @@ struct compile_request {
     const char *compiler;
     struct command_line arguments;
     const struct wrapper_query *query;
-    bool compiles_only;
+    bool compiles_only, is_static;
 };
 
 static void print_help(const struct wrapper *wrapper)
@@ -90,6 +90,7 @@ static void request_take(struct compile_request *request, const char *word)
         }
     }
     request->compiles_only |= is_one_of(word, "-c|-S|-E|-M|-MM|-fsyntax-only");
+    request->is_static |= is_one_of(word, "-static|--static|-static-pie");
     command_add(&request->arguments, word);
 }
 
@@ -111,8 +112,11 @@ static struct command_line request_command(const struct compile_request *request
                     string_format("-I%s/%s", tool_home(), request->wrapper->include_folder));
     if (parts & PART_LINK && !request->compiles_only) {
         command_add(&command, string_format("-L%s/lib", tool_home()));
-        command_add(&command, string_format("-Wl,-rpath,%s/lib", tool_home()));
+        if (!request->is_static)
+            command_add(&command, string_format("-Wl,-rpath,%s/lib", tool_home()));
         command_add_all(&command, request->wrapper->libraries);
+        if (request->is_static) /* before glibc 2.34, these are apart from it */
+            command_add_all(&command, (const char *const[]){"-ldl", "-lpthread", NULL});
     }
     return command;
 }
