@@ -14,6 +14,7 @@
 #include "os/signals.h"
 #include "os/threads.h"
 #include "rma/create.h"
+#include "runtime/figures.h"
 #include "runtime/mixing.h"
 
 #include <errno.h>
@@ -36,6 +37,7 @@ static const struct runtime_stage {
 
     /* From here on no start may fail, because stops wait for other processes. */
     {process_engine_start, process_engine_stop},
+    {NULL, figures_keep},
     {NULL, coll_stop},
     {comms_start, comms_stop},
     {NULL, windows_stop},

@@ -2,9 +2,6 @@
 
 #include "api/call/error_code.h"
 
-/* MPI_Grequest_complete() must find a request even after MPI_Request_free(). */
-static struct list unfinished = {&unfinished, &unfinished};
-
 static void generalized_describe(const struct request *request, struct wait_for *wait_for)
 {
     (void)request;
@@ -67,27 +64,22 @@ int MPI_Grequest_start(MPI_Grequest_query_function *query_fn, MPI_Grequest_free_
     if (call_ok(call)) {
         struct generalized *user = memory_allocate(sizeof *user);
         *user = (struct generalized){
-            .request = request_create(process_msg, &generalized_kind, NULL, user),
             .query = query_fn,
             .release = free_fn,
             .cancel = cancel_fn,
             .state = extra_state,
         };
-        list_append(&unfinished, &user->link);
-        *request = request_hand_out(user->request);
+        *request = request_hand_out(request_create(process_msg, &generalized_kind, NULL, user));
     }
     return call_finish(call);
 }
 
+/* It must be found even after MPI_Request_free(). */
 static struct request *arg_unfinished(struct call *call, MPI_Request handle)
 {
-    if (call_ok(call) && !request_of_handle(handle)) {
-        LIST_FOR_EACH (at, &unfinished) {
-            struct request *freed = CONTAINER_OF(at, struct generalized, link)->request;
-            if (freed->index == request_index(handle))
-                return freed;
-        }
-    }
+    struct request *freed = request_freed_at(process_msg, request_index(handle));
+    if (call_ok(call) && freed && freed->kind == &generalized_kind && !freed->complete)
+        return freed;
     struct request *request = arg_request(call, handle);
     if (call_ok(call) && request->kind != &generalized_kind)
         call_fail(call, ERR_REQUEST, "the request is not one from MPI_Grequest_start");
@@ -100,8 +92,6 @@ static struct request *arg_unfinished(struct call *call, MPI_Request handle)
  * it off, for a freed request or for one whose on_complete() is due. */
 static enum error generalized_complete(struct request *request)
 {
-    struct generalized *user = request->state;
-    list_remove(&user->link);
     if (request->on_complete)
         request->on_complete(request);
     bool was_freed = request->freed;

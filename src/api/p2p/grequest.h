@@ -6,8 +6,6 @@
 
 /* The state of a request of this kind. */
 struct generalized {
-    struct list link; /* among the unfinished */
-    struct request *request;
     MPI_Grequest_query_function *query;
     MPI_Grequest_free_function *release;
     MPI_Grequest_cancel_function *cancel;

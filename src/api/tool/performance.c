@@ -3,8 +3,8 @@
 #include "api/tool/tool.h"
 
 #include "base/memory.h"
-#include "msg/msg.h"
 #include "os/lock.h"
+#include "runtime/figures.h"
 
 #include <pthread.h>
 
@@ -129,18 +129,15 @@ int MPI_T_pvar_get_info(int index, char *name, int *name_length, int *verbosity,
 struct pvar_call {
     int code;
     const struct pvar_handle *session;
-    struct msg_figures figures; /* while MPI is not running, the last that were seen */
+    struct msg_figures figures;
 };
 
 static struct pvar_call pvar_call_begin(MPI_T_pvar_session session)
 {
-    static struct msg_figures latest;
-
     /* A callback may get here with the library's lock held, so that one always comes first. */
     lock_acquire();
     pthread_mutex_lock(&mutex);
-    if (process_msg)
-        msg_read_figures(process_msg, &latest);
+    struct msg_figures latest = figures_read();
     lock_release();
 
     struct pvar_call call = {MPI_SUCCESS, table_get(&pvar_handles, index_of(session)), latest};

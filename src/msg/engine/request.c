@@ -17,6 +17,12 @@ struct request *request_at(struct msg *msg, uint32_t index)
     return request && request->live && !request->freed ? request : NULL;
 }
 
+struct request *request_freed_at(struct msg *msg, uint32_t index)
+{
+    struct request *request = request_pool_at(msg, index);
+    return request && request->live && request->freed ? request : NULL;
+}
+
 static ALWAYS_INLINE enum error release(struct request *request)
 {
     enum error error = UNLIKELY(request->kind->destroy) ? request->kind->destroy(request) : OK;

@@ -12,6 +12,9 @@ struct request *request_create(struct msg *msg, const struct request_kind *kind,
 /* NULL unless `index` is a request that has not been freed. */
 struct request *request_at(struct msg *msg, uint32_t index);
 
+/* NULL unless that request has been freed, and carries on. */
+struct request *request_freed_at(struct msg *msg, uint32_t index);
+
 /* For a kind to call when its work is done and the outcome is filled in. */
 void request_complete(struct request *request);
 

@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <time.h>
+#include <unistd.h>
 
 static MPI_Group group_of(MPI_Session session, const char *set)
 {
@@ -126,6 +127,95 @@ static void freed_sends_end_with_their_session(void)
         end_with_a_freed_send(ending);
 }
 
+/* Sums the ranks in several ways. The first call leaves its objects behind, for MPI_Finalize. */
+static void use_every_chapter(MPI_Comm parent, bool frees)
+{
+    MPI_Comm comm;
+    MPI_Request requests[2];
+    MPI_Comm_idup(parent, &comm, requests);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+    int sum = 0, all = test_size * (test_size - 1) / 2;
+    for (int i = 0; i < 100; i++)
+        MPI_Allreduce(&test_rank, &sum, 1, MPI_INT, MPI_SUM, comm);
+    CHECK_EQUAL(sum, all);
+
+    static char room[1000];
+    int next = (test_rank + 1) % test_size, last = (test_rank + test_size - 1) % test_size;
+    MPI_Buffer_attach(room, sizeof room);
+    MPI_Bsend(&test_rank, 1, MPI_INT, next, 0, comm);
+    MPI_Recv(&sum, 1, MPI_INT, last, 0, comm, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(sum, last);
+
+    MPI_Win window;
+    int *cell;
+    MPI_Win_allocate(sizeof *cell, 1, MPI_INFO_NULL, comm, &cell, &window);
+    *cell = 0;
+    MPI_Win_fence(0, window);
+    MPI_Accumulate(&test_rank, 1, MPI_INT, 0, 0, 1, MPI_INT, MPI_SUM, window);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+    CHECK_EQUAL(*cell, test_rank == 0 ? all : 0);
+
+    MPI_File file;
+    char path[64];
+    int owner = getpid();
+    MPI_Bcast(&owner, 1, MPI_INT, 0, comm);
+    (void)snprintf(path, sizeof path, "sessions-%d", owner);
+    MPI_File_open(comm, path, MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
+                  MPI_INFO_NULL, &file);
+    MPI_File_iwrite_at_all(file, test_rank * (MPI_Offset)sizeof all, &all, 1, MPI_INT, requests);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+    MPI_File_read_at(file, test_rank * (MPI_Offset)sizeof all, &sum, 1, MPI_INT, MPI_STATUS_IGNORE);
+    CHECK_EQUAL(sum, all);
+    MPI_File_close(&file);
+
+    MPI_Grequest_start(NULL, NULL, NULL, NULL, requests);
+    requests[1] = requests[0];
+    MPI_Request_free(requests);
+    if (!frees)
+        return;
+    CHECK_EQUAL(MPI_Grequest_complete(requests[1]), MPI_SUCCESS);
+    MPI_Win_free(&window);
+    MPI_Comm_free(&comm);
+}
+
+static void the_world_leaves_things_behind(void)
+{
+    use_every_chapter(MPI_COMM_WORLD, false);
+}
+
+static void a_later_session_has_everything(void)
+{
+    MPI_Session session;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group all = group_of(session, "mpi://WORLD");
+    MPI_Comm_create_from_group(all, "later", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    use_every_chapter(comm, true);
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&all);
+    MPI_Session_finalize(&session);
+}
+
+static MPI_T_pvar_session tool;
+
+static MPI_T_pvar_handle sent_messages_from_now(void)
+{
+    MPI_T_pvar_handle handle;
+    int provided, index, count;
+    MPI_T_init_thread(MPI_THREAD_SINGLE, &provided);
+    MPI_T_pvar_session_create(&tool);
+    MPI_T_pvar_get_index("sent_messages", MPI_T_PVAR_CLASS_COUNTER, &index);
+    MPI_T_pvar_handle_alloc(tool, index, NULL, &handle, &count);
+    return handle;
+}
+
+static long long figure_of(MPI_T_pvar_handle handle)
+{
+    long long figure;
+    CHECK_EQUAL(MPI_T_pvar_read(tool, handle, &figure), MPI_SUCCESS);
+    return figure;
+}
+
 int main(int argc, char **argv)
 {
     threads_race_to_open_sessions();
@@ -134,8 +224,14 @@ int main(int argc, char **argv)
     RUN(process_sets_are_listed);
     RUN(groups_join_without_a_communicator);
     RUN(freed_sends_end_with_their_session);
+    RUN(the_world_leaves_things_behind);
+    MPI_T_pvar_handle sent = sent_messages_from_now();
     int status = test_finish();
+    long long sent_by_world = figure_of(sent);
     use_a_session("after the world");
+    CHECK(figure_of(sent) >= sent_by_world);
+    a_later_session_has_everything();
+    CHECK(figure_of(sent) > sent_by_world);
     freed_sends_end_with_their_session();
     return status;
 }
