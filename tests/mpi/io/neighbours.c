@@ -140,9 +140,9 @@ static void race(enum neighbour neighbour)
     MPI_File file =
         open_alone(is_neighbour && neighbour == AS_ON_NFS ? "nfs:data" : "data",
                    neighbour == WRITE_ONLY ? MPI_MODE_WRONLY | MPI_MODE_CREATE : SHARED_MODE);
-    view_every(file, is_neighbour, STEP);
+    view_every(file, !is_neighbour, STEP);
     bool locks = is_neighbour && neighbour == PAST_ITS_OWN_LOCK;
-    int locked = locks ? lock_from(((COUNT - 1) * STEP + 1) * sizeof(int), 1) : -1;
+    int locked = locks ? lock_from(0, 1) : -1;
     MPI_Barrier(MPI_COMM_WORLD);
     if (test_rank == 0) {
         intercept_afresh(dawdle);
