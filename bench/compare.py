@@ -1,23 +1,30 @@
 #!/usr/bin/python3
 """Compares Weir with Open MPI, MPICH and Intel MPI on one host. Run it on a quiet machine.
 
-The peers are whichever of conda-forge's `openmpi`, `mpich` and `impi_rt` are in folders of those
-names under $WEIR_PEERS (default ~/.cache/weir/peers). Plots go to bench/ in the build folder.
+The libraries take turns, and a ratio is the median over pairs of turns of Weir's time over the fastest
+peer's. The peers are whichever of conda-forge's `openmpi`, `mpich` and `impi_rt` are in folders of those
+names under $WEIR_PEERS (default ~/.cache/weir/peers). Plots and scratch files go to bench/ in the build folder.
 """
 
 import argparse
+import os
 import re
 import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import plots
-from contenders import PEERS, ROOT, Contender, figures, installed_peers, weir
+import programs
+from contenders import PEERS, ROOT, Contender, installed_peers, processor, weir
+from pacing import race
+from pairs import Figures, Results, take_turns
 
-Figures = dict[str, float]
+ROUNDS = 5
+PROGRAM_ROUNDS = 9  # each of these is only one turn
 
 
 @dataclass(frozen=True)
@@ -25,47 +32,52 @@ class Bench:
     weir: Contender
     peers: list[Contender]
     folder: Path
-    rounds: int
-    best: bool
+    options: argparse.Namespace
 
-    def summary(self, times: list[float]) -> float:
-        return min(times) if self.best else statistics.median(times)
+    def wants(self, row: str) -> bool:
+        return bool(self.options.rows.search(row))
 
-    def compare(
-        self, everyone: list[Contender], run: Callable[[Contender], Figures]
-    ) -> dict[str, Figures]:
-        """By library, and then by row. The libraries take turns, so that all meet the same noise."""
-        rounds = [{mpi.name: run(mpi) for mpi in everyone} for _ in range(self.rounds)]
-        return {
-            name: {row: self.summary([each[name][row] for each in rounds]) for row in rows}
-            for name, rows in rounds[0].items()
-        }
+    def race(
+        self, everyone: list[Contender], source: str, turns: int, rows: list[str] | None = None
+    ) -> Results:
+        built = {mpi: mpi.build(ROOT / "bench" / source, self.folder) for mpi in everyone}
+        return race(
+            built,
+            lambda offered: rows or list(filter(self.wants, offered)),
+            self.options.rounds or ROUNDS,
+            turns,
+            self.options.threads,
+        )
 
-    def drop_ins(self) -> list[Contender]:
-        """The libraries with MPICH's binary interface, each set to run other people's binaries."""
-        return [self.weir, *(peer.preloaded() for peer in self.peers if peer.name != "Open MPI")]
-
-    def host(self, mpi: Contender, *arguments: str) -> str:
-        return mpi.run(2, mpi.build(ROOT / "bench/host.c", self.folder), *arguments)
-
-
-def print_table(results: dict[str, Figures], unit: str) -> None:
-    """The last column is the first over the least of the others."""
-    print(f"{unit:28}" + "".join(f"{name:>14}" for name in [*results, "ratio"]))
-    for row in next(iter(results.values())):
-        ours, *theirs = values = [result[row] for result in results.values()]
-        ratio = f"{ours / min(theirs):14.2f}" if theirs else ""
-        print(f"{row:28}" + "".join(f"{value:14.3f}" for value in values) + ratio, flush=True)
+    def take_turns(
+        self, everyone: list[Contender], run: Callable[[Contender], Figures], rounds: int = ROUNDS
+    ) -> Results:
+        return take_turns(everyone, run, self.options.rounds or rounds)
 
 
 def speed(bench: Bench) -> None:
-    def run(mpi: Contender) -> Figures:
-        rows = figures(bench.host(mpi))
-        began = time.monotonic()
-        bench.host(mpi, "empty")
-        return rows | {"empty_job": (time.monotonic() - began) * 1e6}
+    """Messages, collectives and windows on 2 ranks. `floor` is a cache line's trip, with no MPI."""
+    everyone = [bench.weir, *bench.peers]
+    results = bench.race(everyone, "messages.c", 15)
+    results.show("microseconds")
+    results.summarise(leave_out="floor")
 
-    print_table(bench.compare([bench.weir, *bench.peers], run), "microseconds")
+    def empty_job(mpi: Contender) -> Figures:
+        program = mpi.build(ROOT / "bench/messages.c", bench.folder)
+        began = time.monotonic()
+        mpi.run(2, program)
+        return {"empty_job": time.monotonic() - began}
+
+    if bench.wants("empty_job"):
+        bench.take_turns(everyone, empty_job).show("seconds")
+
+
+def files(bench: Bench) -> None:
+    """Contiguous, strided and collective reads and writes on 2 ranks, in the build folder."""
+    peers = [mpi for mpi in bench.peers if mpi.name != "Intel MPI"]
+    results = bench.race([bench.weir, *peers], "files.c", 3)
+    results.show("microseconds")
+    results.summarise()
 
 
 def settings(bench: Bench) -> None:
@@ -73,20 +85,26 @@ def settings(bench: Bench) -> None:
     report = f"WEIR_REPORT={bench.folder}/report.json"
     for name, variable in ("recording", report), ("no copy", "WEIR_CROSS_MEMORY=off"):
         everyone = [replace(bench.weir, name=name, variables=(variable,)), bench.weir]
-        print_table(bench.compare(everyone, lambda mpi: figures(bench.host(mpi))), "microseconds")
+        bench.race(everyone, "messages.c", 15).show("microseconds")
 
 
 def latency(bench: Bench) -> None:
-    results = bench.compare(
-        [bench.weir, *bench.peers], lambda mpi: figures(bench.host(mpi, "sizes"))
-    )
-    print_table(results, "bytes; microseconds")
-    lines = {name: {int(row): rows[row] for row in rows} for name, rows in results.items()}
+    """One-way time against size, and the most that it grows faster than size over a step of 9%."""
+    sizes = {str(size): size for size in (round(8 * 2 ** (step / 8)) for step in range(153))}
+    results = bench.race([bench.weir, *bench.peers], "messages.c", 3, list(sizes))
+    results.show("bytes; microseconds", list(sizes)[::4])
+    lines: plots.Lines = {}
+    for at, name in enumerate(results.names):
+        lines[name] = {size: results.medians(row)[at] for row, size in sizes.items()}
+        costs = [[turn[at] / size for turn in results.turns(row)] for row, size in sizes.items()]
+        steps = [statistics.median(b / a for a, b in zip(*pair)) for pair in pairwise(costs)]
+        step, size = max(zip(steps, list(sizes)[1:]))
+        print(f"{name}'s worst step: {step:.2f}, at {size} bytes")
     plots.draw(lines, bench.folder / "latency.svg", "bytes", "one-way time, µs")
 
 
 def flood(bench: Bench) -> None:
-    """The peers would exhaust memory, or take hours, on the longest floods."""
+    """Memory against a flood's length. The peers would exhaust memory on the longest."""
     lines: plots.Lines = {}
     for mpi in [bench.weir, *bench.peers]:
         program = mpi.build(ROOT / "examples/flood.c", bench.folder)
@@ -103,6 +121,7 @@ def flood(bench: Bench) -> None:
 
 
 def instructions(bench: Bench) -> None:
+    """The instructions in a small send and receive, by callgrind."""
     messages, counts = 32000, bench.folder / "callgrind.out"
     mpi = replace(bench.weir, flags=("--budget", "1g"))
     program = mpi.build(ROOT / "bench/instructions.c", bench.folder)
@@ -119,9 +138,9 @@ def instructions(bench: Bench) -> None:
         print()
 
 
-def imb_rows(suite: str, mpi: Contender) -> Figures:
+def imb_rows(command: list[str], mpi: Contender) -> Figures:
     """The time for each benchmark, mode and size; where ranks differ, the greatest."""
-    output = mpi.run(2, PEERS / "impi_rt/bin" / suite, "-time", 0.2)
+    output = mpi.run(2, PEERS / "impi_rt/bin" / command[0], "-time", 0.2, *command[1:])
     rows, name, mode, column = {}, "", "", 0
     for words in map(str.split, output.splitlines()):
         if words[:2] == ["#", "Benchmarking"]:
@@ -138,59 +157,101 @@ def imb_rows(suite: str, mpi: Contender) -> Figures:
 
 
 def imb(bench: Bench) -> None:
-    """Intel's own binaries."""
-    for suite in "IMB-MPI1", "IMB-RMA":
-        results = bench.compare(bench.drop_ins(), partial(imb_rows, suite))
-        print_table(results, f"{suite}, microseconds")
-        ours, *theirs = results.values()
-        ratios = [ours[row] / min(peer[row] for peer in theirs) for row in ours]
-        print(
-            f"{suite}: geometric mean {statistics.geometric_mean(ratios):.2f}; "
-            f"{sum(ratio > 1.1 for ratio in ratios)} of {len(ratios)} rows over 1.10"
-        )
+    """Intel's own binaries, which never read what they receive."""
+    peers = [mpi for mpi in bench.peers if mpi.name != "Open MPI"]
+    everyone = [bench.weir, *(mpi if bench.options.against else mpi.preloaded() for mpi in peers)]
+    for command in bench.options.imb or ["IMB-MPI1", "IMB-RMA"]:
+        results = bench.take_turns(everyone, partial(imb_rows, command.split()))
+        results.show("microseconds")
+        results.summarise()
 
 
-def solvers(bench: Bench) -> None:
-    """Debian's scalapack-mpi-test, and conda-forge's PETSc as docs/conformance.md installs it."""
-    (xdlu,) = Path("/usr/lib").glob("*/scalapack/mpich-tests/xdlu")
-    in_bench = "env", "-C", ROOT / "bench", "OMP_NUM_THREADS=1"
-
-    def scalapack(mpi: Contender) -> Figures:
-        mflops = re.findall(r"([\d.]+) +PASSED", mpi.run(2, *in_bench, xdlu))
-        return {"ScaLAPACK": 1000 / statistics.median(map(float, mflops))}
-
-    def petsc(mpi: Contender) -> Figures:
-        return {"PETSc": float(mpi.run(2, *in_bench, PEERS / "petsc/bin/python", "petsc_solve.py"))}
-
-    print_table(bench.compare(bench.drop_ins(), scalapack), "nanoseconds a flop")
-    # This PETSc needs symbols of MPICH 5 that Intel MPI lacks.
-    able = [mpi for mpi in bench.drop_ins() if mpi.name != "Intel MPI"]
-    print_table(bench.compare(able, petsc), "seconds")
+def real_programs(bench: Bench) -> None:
+    """LAMMPS, HPCC, ScaLAPACK and PETSc, on 2 ranks and on 8 that share 2 CPUs."""
+    offered = {f"{name}_{ranks}": (name, ranks) for ranks in (2, 8) for name in programs.PROGRAMS}
+    chosen = [offered[row] for row in offered if bench.wants(row)]
+    if not chosen:
+        print(f"no row was chosen from: {' '.join(offered)}")
+    for name, ranks in chosen:
+        program = programs.PROGRAMS[name]
+        own = program.peer(ranks)
+        if not own.prefix.exists():
+            print(f"{name} is left out: there is no {own.prefix}; see docs/conformance.md")
+            continue
+        everyone = [bench.weir, bench.peers[0] if bench.options.against else own]
+        run = programs.Runner(program, ranks, bench.folder)
+        bench.take_turns(everyone, run, PROGRAM_ROUNDS).show(f"{name}, {ranks} ranks")
 
 
 PARTS = {
-    part.__name__: part for part in (speed, latency, flood, settings, instructions, imb, solvers)
+    part.__name__.removeprefix("real_"): part
+    for part in (speed, latency, files, flood, real_programs, settings, instructions, imb)
 }
 
 
+def pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text, re.IGNORECASE)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is no regular expression: {error}") from error
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parts = "".join(f"\n  {name:14}{part.__doc__}" for name, part in PARTS.items())
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog=f"parts:{parts}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("build", type=Path)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["speed", "latency", "flood"])
-    parser.add_argument("--rounds", type=int, default=5, help="interleaved runs of each library")
     parser.add_argument(
-        "--best",
-        action="store_true",
-        help="take each library's least time, not its median: for a virtual machine whose cores "
-        "move between chiplets",
+        "--parts",
+        nargs="+",
+        choices=PARTS,
+        metavar="PART",
+        default=["speed", "latency", "files", "flood"],
+    )
+    parser.add_argument(
+        "--rows",
+        type=pattern,
+        default="",
+        metavar="REGEX",
+        help="of speed, files and settings; or of programs, as in 'LAMMPS_8'",
+    )
+    parser.add_argument(
+        "--rounds", type=int, help=f"starts of each job: {ROUNDS}, or {PROGRAM_ROUNDS} for programs"
+    )
+    parser.add_argument(
+        "--against", type=Path, metavar="BUILD", help="another Weir, in place of the peers"
+    )
+    parser.add_argument(
+        "--threads",
+        choices=["single", "multiple"],
+        default="single",
+        help="the thread level of speed, latency, files and settings",
+    )
+    parser.add_argument(
+        "--imb", action="append", metavar="COMMAND", help="such as 'IMB-MPI1 Bcast Scatter'"
     )
     options = parser.parse_args()
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    if options.rounds is not None and options.rounds < 1:
+        parser.error(f"--rounds is {options.rounds}, and must be 1 or more")
+    if len(cpus) < 2:
+        parser.error(f"this process may use only CPU {cpus[0]}; allow it two")
+    for prefix in options.build, options.against or options.build:
+        if not (prefix / "bin/mpiexec").exists():
+            parser.error(f"there is no {prefix}/bin/mpiexec; run `make` first")
+
+    os.sched_setaffinity(0, cpus)
     build = options.build.resolve()
-    bench = Bench(weir(build), installed_peers(), build / "bench", options.rounds, options.best)
+    peers = [weir(options.against.resolve(), "other")] if options.against else installed_peers()
+    bench = Bench(weir(build), peers, build / "bench", options)
     bench.folder.mkdir(exist_ok=True)
-    if not bench.peers:
+    if not peers:
         print(f"No peer is in {PEERS}, so Weir runs alone; --help says how to add one.")
     for name in options.parts:
+        print(f"\n== {name}, on CPUs {cpus[0]} and {cpus[1]} of {processor()}", flush=True)
         PARTS[name](bench)
 
 

@@ -1,6 +1,7 @@
 """The MPI libraries to compare on one host: a build of Weir, and the peers that are installed."""
 
 import os
+import platform
 import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,26 +18,35 @@ class Contender:
     headers: Path
     flags: tuple[str, ...] = ()  # of its mpiexec
     variables: tuple[str, ...] = ()
+    launcher: str = "mpiexec"
 
     def build(self, source: Path, folder: Path) -> Path:
-        program, lib = folder / f"{source.stem}-{self.prefix.name}", self.prefix / "lib"
+        program, lib = folder / f"{source.stem}-{self.name.replace(' ', '-')}", self.prefix / "lib"
         flags = [f"-I{self.headers}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lmpi"]
-        if not program.exists() or program.stat().st_mtime < source.stat().st_mtime:
-            subprocess.run(["cc", "-O2", "-g", source, "-o", program, *flags], check=True)
+        subprocess.run(
+            ["cc", "-O2", "-g", "-D_GNU_SOURCE", source, "-o", program, *flags], check=True
+        )
         return program
 
     def preloaded(self) -> "Contender":
         libraries = (f"{self.prefix}/lib/{name}.so.12" for name in ("libmpi", "libmpifort"))
         return replace(self, flags=(*self.flags, "-genv", "LD_PRELOAD", ":".join(libraries)))
 
+    def command(
+        self, ranks: int, *command: object, limit_seconds: int = LIMIT_SECONDS
+    ) -> list[str]:
+        launch = [self.prefix / "bin" / self.launcher, *self.flags, "-n", ranks]
+        words = ["timeout", "-k", 3, limit_seconds, "env", *self.variables, *launch, *command]
+        return [str(word) for word in words]
+
     def run(self, ranks: int, *command: object) -> str:
-        launch = ["env", *self.variables, self.prefix / "bin/mpiexec", *self.flags, "-n", ranks]
-        words = [str(word) for word in ["timeout", LIMIT_SECONDS, *launch, *command]]
-        return subprocess.check_output(words, stdin=subprocess.DEVNULL, text=True)
+        return subprocess.check_output(
+            self.command(ranks, *command), stdin=subprocess.DEVNULL, text=True
+        )
 
 
-def weir(build: Path) -> Contender:
-    return Contender("Weir", build, build)
+def weir(build: Path, name: str = "Weir") -> Contender:
+    return Contender(name, build, build)
 
 
 def installed_peers() -> list[Contender]:
@@ -50,5 +60,10 @@ def installed_peers() -> list[Contender]:
     return [peer for peer in peers if peer.prefix.exists() and peer.headers.exists()]
 
 
-def figures(output: str) -> dict[str, float]:
-    return {name: float(figure) for name, figure in map(str.split, output.splitlines())}
+def processor() -> str:
+    """A virtual machine's model name may say little, so the numbers go with it."""
+    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    facts = {key.strip(): value.strip() for key, _, value in lines}
+    keys = "cpu family", "model", "cache size", "CPU implementer", "CPU part"
+    numbers = ", ".join(f"{key} {facts[key]}" for key in keys if key in facts)
+    return f"{facts.get('model name', platform.machine())} ({numbers})"

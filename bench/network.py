@@ -16,8 +16,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-PEERS = Path(os.environ.get("WEIR_PEERS", Path.home() / ".cache/weir/peers"))
+from contenders import PEERS, ROOT, processor
+
 LIBFABRIC_2 = f"LD_PRELOAD={PEERS}/mpich/lib/libfabric.so.1"
 
 # The most that Weir's time may be, as a fraction of the fastest peer's. The step is not a ratio.
@@ -164,6 +164,7 @@ def main() -> int:
     if options.rounds < 1:
         parser.error(f"--rounds is {options.rounds}, and must be 1 or more")
 
+    print(f"on {processor()}", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         if options.scale:
             measure_scale(Path(folder), options.build)

@@ -1,10 +1,11 @@
-"""Times conjugate gradients on a Laplacian, for bench/compare.py."""
+"""Times so many solutions of a Laplacian by conjugate gradients, for bench/programs.py."""
 
+import sys
 import time
 
 from petsc4py import PETSc  # type: ignore[import]
 
-EDGE = 200
+EDGE = 64
 
 matrix = PETSc.Mat().createAIJ(EDGE**2, nnz=5)
 for row in range(*matrix.getOwnershipRange()):
@@ -23,7 +24,7 @@ solver.pc.setType("jacobi")
 solver.setTolerances(rtol=1e-10)
 solver.solve(ones, solution)
 began = time.monotonic()
-for _ in range(5):
+for _ in range(int(sys.argv[1])):
     solver.solve(ones, solution)
 assert solver.is_converged
-PETSc.Sys.Print(time.monotonic() - began)
+PETSc.Sys.Print(f"seconds {time.monotonic() - began}")

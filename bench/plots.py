@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from contenders import processor
 from matplotlib import pyplot, ticker  # type: ignore[import]
 
 Lines = dict[str, dict[int, float]]
@@ -13,6 +14,7 @@ def draw(lines: Lines, path: Path, across: str, up: str) -> None:
     for at, (name, points) in enumerate(lines.items()):
         axes.loglog(list(points), list(points.values()), label=name, linewidth=1.3 if at else 2.5)
     axes.set(xlabel=across, ylabel=up)
+    axes.set_title(processor(), fontsize=9)
     axes.xaxis.set_major_formatter(ticker.EngFormatter(sep=""))
     axes.yaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.3)
