@@ -2,6 +2,7 @@
 
 #include "coll/plan.h"
 #include "coll/schedule.h"
+#include "coll/shm/area.h"
 #include "os/lock.h"
 
 struct coll_operation {
@@ -39,6 +40,7 @@ void coll_stop(void)
 {
     list_init(&active);
     schedule_free_spares();
+    shm_areas_close_all();
 }
 
 static struct coll_operation *operation_first(const struct list *list)

@@ -18,6 +18,17 @@
 
 enum { CYCLE_COUNT = 5, LONG_COUNT = 40000 };
 
+static size_t mapping_count(const char *label)
+{
+    size_t count = 0;
+    FILE *maps = fopen("/proc/self/maps", "re");
+    assert(maps);
+    for (char line[512]; fgets(line, sizeof line, maps);)
+        count += strstr(line, label) != NULL;
+    (void)fclose(maps);
+    return count;
+}
+
 /* Open descriptors and mappings of shared memory, which no sanitizer counts. */
 static size_t resource_count(void)
 {
@@ -25,12 +36,7 @@ static size_t resource_count(void)
     assert(glob("/proc/self/fd/*", 0, NULL, &descriptors) == 0);
     size_t count = descriptors.gl_pathc;
     globfree(&descriptors);
-    FILE *maps = fopen("/proc/self/maps", "re");
-    assert(maps);
-    for (char line[512]; fgets(line, sizeof line, maps);)
-        count += strstr(line, "memfd:weir") != NULL;
-    (void)fclose(maps);
-    return count;
+    return count + mapping_count("memfd:weir");
 }
 
 static int neighbour(int distance)
@@ -97,14 +103,14 @@ static void run_cycle(int cycle, bool frees)
 
     pass_on(world, 1, cycle);
     pass_on(met, LONG_COUNT, cycle);
-    for (int i = 0; i < 100; i++) /* enough for the communicator to get a shared area */
-        add_up(world, 1, cycle, true);
+    for (int i = 0; i < 200; i++) /* enough for each communicator to get a shared area */
+        add_up(i % 2 ? world : met, 1, cycle, true);
     add_up(met, LONG_COUNT, cycle, false);
     use_window(world, cycle, frees);
     if (frees)
         comm_free(met);
     assert(runtime_stop(NULL));
-    assert(!runtime_is_running() && !process_msg);
+    assert(!runtime_is_running() && !process_msg && mapping_count("weir-board") == 0);
 }
 
 static void restart(void)

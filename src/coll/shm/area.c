@@ -6,6 +6,7 @@
 /* Only what is used is resident: at most 300 KiB of an area for each of its ranks. */
 enum { AREA_COUNT_LIMIT = 32 };
 static int area_count;
+static struct list open_areas = {&open_areas, &open_areas};
 
 #define BANK_BYTES_PER_RANK (128 * KIB)
 #define BANK_LIMIT_BYTES (8 * MIB)
@@ -107,6 +108,7 @@ struct shm_area *shm_area_create(int size, int rank, int *processes, void *mappi
     area->is_flat = !is_oversubscribed && area->level_count == 1;
     shm_area_set_limits(area);
     shm_area_begin_epoch(area);
+    list_append(&open_areas, &area->link);
     return area;
 }
 
@@ -114,7 +116,14 @@ void shm_area_close(struct shm_area *area)
 {
     shared_detach(area->mapping, area->mapping_bytes);
     shm_area_unreserve();
+    list_remove(&area->link);
     free(area->processes);
     free(area->spare);
     free(area);
+}
+
+void shm_areas_close_all(void)
+{
+    LIST_FOR_EACH_SAFE (at, &open_areas)
+        shm_area_close(CONTAINER_OF(at, struct shm_area, link));
 }

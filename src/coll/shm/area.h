@@ -11,6 +11,7 @@
 #ifndef COLL_SHM_AREA_H
 #define COLL_SHM_AREA_H
 
+#include "base/list.h"
 #include "base/memory.h"
 
 #include <stdalign.h>
@@ -67,6 +68,7 @@ struct shm_area {
 
     void *mapping;
     size_t mapping_bytes;
+    struct list link; /* among the open areas */
 };
 
 /* Counts one more area against the process's limit, and returns whether it is within it. Either
@@ -80,6 +82,9 @@ size_t shm_area_mapping_bytes(int size);
 struct shm_area *shm_area_create(int size, int rank, int *processes, void *mapping,
                                  bool is_oversubscribed);
 void shm_area_close(struct shm_area *area);
+
+/* As the engine stops, for the communicators that the program has not freed. */
+void shm_areas_close_all(void);
 
 static inline struct shm_slot *shm_area_first_slots(const struct shm_area *area, uint64_t epoch)
 {
