@@ -13,6 +13,7 @@
 #define SPAN_CACHE_BYTES (64 * MIB)
 
 struct heap_span {
+    struct list in_bin; /* first, or Valgrind would call a free span possibly lost */
     char *start;
     size_t bytes;
     struct arena *arena;
@@ -21,7 +22,7 @@ struct heap_span {
     /* Of a free span. Outside the warm range it has no pages. */
     bool is_free;
     char *warm_start, *warm_end;
-    struct list in_bin, in_cache;
+    struct list in_cache;
 };
 
 /* `bytes` is a multiple of SPAN_PAGE_BYTES. NULL, with the error set, if there is no memory. */

@@ -2,6 +2,9 @@
  * buffers, and it sends bytes that it has never written. With FAULTY set, it has one real fault. */
 #include "mpi/test.h"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #define WORLD MPI_COMM_WORLD
 
 static const int sizes[] = {8, 100, 3000, 20000, 200000, 1500000};
@@ -95,6 +98,19 @@ static void puts_fill_windows(void)
     free(out);
 }
 
+static void allocated_memory_and_children(void)
+{
+    void *memory;
+    MPI_Alloc_mem(1 << 20, MPI_INFO_NULL, &memory);
+    MPI_Free_mem(memory);
+    int status;
+    pid_t child = fork();
+    if (child == 0)
+        exit(0);
+    CHECK_EQUAL(waitpid(child, &status, 0), child);
+    CHECK_EQUAL(status, 0);
+}
+
 static void receive_past_the_buffer(void)
 {
     enum { BYTES = 100, MISSING_BYTES = 8 };
@@ -116,6 +132,8 @@ int main(int argc, char **argv)
     RUN(collectives_after_unwritten_bytes);
     RUN(unwritten_bytes_spill);
     RUN(puts_fill_windows);
+    if (!getenv("APART"))
+        RUN(allocated_memory_and_children);
     puts("passed");
     return test_finish();
 }

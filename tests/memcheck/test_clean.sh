@@ -14,10 +14,12 @@ expect_fault() {
 }
 
 expect '^passed' "$build/bin/mpiexec" -n 2 "${valgrind[@]}" ./plain
+if grep '^==' output; then exit 1; fi
 expect '^passed' "$build/bin/mpiexec" -n 2 ./sanitized
 expect_fault 'Invalid write' "$build/bin/mpiexec" -n 2 "${valgrind[@]}" ./plain
 expect_fault 'heap-buffer-overflow' "$build/bin/mpiexec" -n 2 ./sanitized
 
+export APART=1
 apart=("$root/tests/network/two-hosts" launch hydra 2)
 "$root/tests/network/two-hosts" true
 expect '^passed' "${apart[@]}" "${valgrind[@]}" --leak-check=no ./plain
