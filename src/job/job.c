@@ -1,21 +1,24 @@
 #include "job/job.h"
 
 #include "base/memory.h"
+#include "job/contact.h"
 #include "job/launcher.h"
 #include "job/layout.h"
+#include "job/output.h"
+#include "job/pmi_socket.h"
+#include "job/silent_launcher.h"
+#include "os/cross_memory.h"
 #include "os/settings.h"
 #include "os/words.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdio_ext.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 enum { LEADER_POLL_MICROSECONDS = 200 };
-enum { OUTPUT_PATIENCE_MS = 500, FLUSH_PATIENCE_SECONDS = 2, ABORT_PATIENCE_SECONDS = 5 };
+enum { FLUSH_PATIENCE_SECONDS = 2, ABORT_PATIENCE_SECONDS = 5 };
 
 struct job job;
 
@@ -31,41 +34,16 @@ static const struct launcher *launcher_find(void)
     return getenv("PMIX_NAMESPACE") ? &launcher_pmix : &launcher_none;
 }
 
-/* Several tasks that cannot reach each other would each run as rank 0 of 1, and overwrite each
- * other's results. A rank's child, which inherits WEIR_JOB, is meant to run alone. */
-static enum error refuse_silent_launcher(void)
-{
-    if (getenv("WEIR_JOB"))
-        return OK;
-    if (getenv("PMI_PORT"))
-        return error_set(ERR_OTHER, "the launcher offers PMI on a port (PMI_PORT), and Weir needs "
-                                    "an open socket (PMI_FD): start the job without -pmi-port");
-    const char *text = getenv("SLURM_STEP_NUM_TASKS");
-    int tasks;
-    if (text && words_parse_count(text, &tasks) && tasks > 1)
-        return error_set(ERR_OTHER,
-                         "srun started %d tasks with no way to find each other: use `srun "
-                         "--mpi=pmi2` or `srun --mpi=pmix`; to run them as separate one-rank "
-                         "jobs, unset SLURM_STEP_NUM_TASKS",
-                         tasks);
-    return OK;
-}
-
-static uint64_t namespace_number(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 ? status.st_ino : 0;
-}
-
-/* Host names will not do: containers share them without sharing memory, and the reverse. */
+/* A name alone will not do: containers on several machines may share one. */
 static struct host_identity host_identify(void)
 {
-    struct host_identity identity = {
-        .network_namespace = namespace_number("/proc/self/ns/net"),
-        .process_namespace = namespace_number("/proc/self/ns/pid"),
-        .user_namespace = namespace_number("/proc/self/ns/user"),
-        .user = geteuid(),
-    };
+    struct host_identity identity = {.isolation = isolation_read()};
+    struct stat network;
+    if (stat("/proc/self/ns/net", &network) == 0)
+        identity.network_namespace = network.st_ino;
+    struct utsname system;
+    if (uname(&system) == 0)
+        memcpy(identity.name, system.nodename, strnlen(system.nodename, sizeof identity.name));
     FILE *boot = fopen("/proc/sys/kernel/random/boot_id", "re");
     if (!boot || !fgets(identity.boot, sizeof identity.boot, boot))
         fatal("cannot read /proc/sys/kernel/random/boot_id: %m");
@@ -73,16 +51,46 @@ static struct host_identity host_identify(void)
     return identity;
 }
 
+struct layout_summary {
+    int64_t run_count;
+    struct isolation_bridge bridge;
+};
+
+/* If the ranks of any host are isolated from each other, all of the job's build a bridge. */
+static void bridge_plan(const struct layout_run *runs, const struct isolation *isolations,
+                        struct layout_summary *summary)
+{
+    struct job_layout hosts;
+    layout_create(&hosts, runs, (int)summary->run_count, job.size);
+    for (int rank = 0; rank < job.size; rank++) {
+        const struct isolation *own = &isolations[rank];
+        const struct isolation *first =
+            &isolations[hosts.processes[hosts.host_starts[hosts.host_of[rank]]]];
+        summary->bridge.serves |= own != first && !isolation_permits(own, first);
+        summary->bridge.has_other_numbers |= own->process_namespace != first->process_namespace;
+    }
+    if (summary->bridge.serves)
+        summary->bridge.ticket = descriptor_ticket_draw();
+    layout_destroy(&hosts);
+}
+
 static void layout_publish(void)
 {
     struct host_identity *identities = memory_zeroed((size_t)job.size, sizeof *identities);
+    struct isolation *isolations = memory_zeroed((size_t)job.size, sizeof *isolations);
     struct layout_run *runs = memory_zeroed((size_t)job.size, sizeof *runs);
-    for (int rank = 0; rank < job.size; rank++)
+    for (int rank = 0; rank < job.size; rank++) {
         launcher->get(rank, "job_identity", &identities[rank], sizeof *identities);
-    int32_t count = layout_describe(identities, job.size, runs);
-    launcher->put("job_run_count", &count, sizeof count);
-    launcher->put("job_runs", runs, (size_t)count * sizeof *runs);
+        isolations[rank] = identities[rank].isolation;
+        identities[rank].isolation = (struct isolation){0};
+    }
+    static struct layout_summary summary;
+    summary.run_count = layout_describe(identities, job.size, runs);
+    bridge_plan(runs, isolations, &summary);
+    launcher->put("job_summary", &summary, sizeof summary);
+    launcher->put("job_runs", runs, (size_t)summary.run_count * sizeof *runs);
     free(runs);
+    free(isolations);
     free(identities);
 }
 
@@ -96,8 +104,11 @@ static void layout_exchange(void)
         layout_publish();
     job_fence();
 
-    int32_t count;
-    launcher->get(0, "job_run_count", &count, sizeof count);
+    struct layout_summary summary;
+    launcher->get(0, "job_summary", &summary, sizeof summary);
+    if (summary.bridge.serves && isolation_bridge(&summary.bridge) != OK)
+        fatal("%s", error_text());
+    int count = (int)summary.run_count;
     struct layout_run *runs = memory_zeroed((size_t)count, sizeof *runs);
     launcher->get(0, "job_runs", runs, (size_t)count * sizeof *runs);
     if (!layout_create(&layout, runs, count, job.size))
@@ -105,28 +116,22 @@ static void layout_exchange(void)
     free(runs);
 }
 
-/* A launcher's pipe makes the C library hold output back, and a job that hangs or is ended would
- * lose the very lines that tell how far it got. An unbuffered stream has a buffer of one byte. */
-static void output_send_by_line(void)
+/* Weir's mpiexec lets ranks join at any time, so each compares itself with mpiexec, not with the
+ * others. Also puts mpiexec in the place of its proxy, which is above only some of the ranks. */
+static enum error bridge_to_own_launcher(struct launch_info *info)
 {
-    struct stat status;
-    if (__fbufsize(stdout) == 1 || fstat(STDOUT_FILENO, &status) || S_ISREG(status.st_mode))
-        return;
-    fflush(stdout);
-    setvbuf(stdout, NULL, _IOLBF, 0);
-}
-
-/* Some launchers drop what is still in a rank's pipe when it aborts, which would be the reason. */
-static void output_await_reader(int file)
-{
-    struct stat status;
-    if (fstat(file, &status) || !S_ISFIFO(status.st_mode))
-        return;
-    for (int unread, waited_ms = 0; waited_ms < OUTPUT_PATIENCE_MS; waited_ms++) {
-        if (ioctl(file, FIONREAD, &unread) || unread == 0)
-            return;
-        poll(NULL, 0, 1);
-    }
+    struct launcher_contact contact;
+    if (!contact_import(&contact))
+        return OK;
+    struct isolation own = isolation_read();
+    struct isolation_bridge bridge = {
+        .ticket = contact.ticket,
+        .serves = job.size > 1 && !isolation_permits(&own, &contact.isolation),
+        .has_other_numbers = own.process_namespace != contact.isolation.process_namespace,
+        .broker = contact.proxy,
+    };
+    info->pid = bridge.has_other_numbers ? 0 : contact.pid;
+    return isolation_bridge(&bridge);
 }
 
 static void start_describe(const struct launch_info *info)
@@ -141,17 +146,27 @@ static enum error job_join(bool wants_open_start)
     if (tried)
         return error_set(ERR_OTHER, "a process can join its job only once");
     tried = true;
+    enum error error = pmi_socket_recover();
+    if (error)
+        return error;
     const struct launcher *found = launcher_find();
     struct launch_info info = {.wants_open_start = wants_open_start, .leader = START_CLOSED};
-    enum error error = found->join(&info);
+    error = found->join(&info);
     start_describe(&info);
     job.rank = info.rank;
     job.size = info.size;
     job.appnum = info.appnum;
     job.host_count = info.host_count;
     snprintf(job.name, sizeof job.name, "%s", info.name);
-    if (!error)
-        launcher = found;
+    if (error)
+        return error;
+    launcher = found;
+    if (info.host_count == 1)
+        error = bridge_to_own_launcher(&info);
+    if (settings.on_deadlock == DEADLOCK_WAIT)
+        cross_memory_admit_anybody(); /* a debugger is expected */
+    else if (settings.cross_memory && info.pid > 0)
+        cross_memory_admit_below(info.pid);
     return error;
 }
 
@@ -173,12 +188,12 @@ enum error job_enter(bool wants_open_start)
         return job_rejoin(wants_open_start);
     enum error error = job_join(wants_open_start);
     if (!error && launcher == &launcher_none)
-        error = refuse_silent_launcher();
+        error = silent_launcher_refuse();
     if (error)
         return error;
     fatal_configure(job.rank, job_abort);
     if (launcher != &launcher_none)
-        output_send_by_line();
+        job_output_send_by_line();
 
     /* mpiexec sets this when it starts the job through a launcher that sees only one program. */
     const char *appnum = getenv("WEIR_APPNUM");
@@ -280,8 +295,8 @@ static _Noreturn void abort_tell_launcher(int signal_number)
     /* A launcher that is cut off from its other hosts may never answer. */
     abort_set_deadline(ABORT_PATIENCE_SECONDS, abort_finish);
     if (launcher && launcher != &launcher_none) {
-        output_await_reader(STDOUT_FILENO);
-        output_await_reader(STDERR_FILENO);
+        job_output_await_reader(STDOUT_FILENO);
+        job_output_await_reader(STDERR_FILENO);
         launcher->abort(abort_status);
     }
     _exit(abort_status);

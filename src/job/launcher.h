@@ -9,6 +9,7 @@
 struct launch_info {
     int rank, size, appnum;
     int host_count; /* 0, except under Weir's own mpiexec, which keeps to one host */
+    int pid;        /* of its process above all of this host's ranks; 0 if that is unknown */
     char name[64];
     bool wants_open_start; /* given to the launcher */
     int leader;            /* of an open start; other launchers leave it at START_CLOSED */

@@ -2,12 +2,14 @@
 #ifndef JOB_LAYOUT_H
 #define JOB_LAYOUT_H
 
-#include "base/common.h"
+#include "os/isolation.h"
 
-/* Processes with the same identity can reach each other's memory, and have the same network. */
+/* Processes with the same identity can reach each other's memory, and have the same network. Within
+ * a job, they may differ in their isolation. */
 struct host_identity {
-    char boot[40];
-    uint64_t network_namespace, process_namespace, user_namespace, user;
+    char boot[40], name[16];
+    uint64_t network_namespace;
+    struct isolation isolation;
 };
 
 /* The next ranks fill `host_count` hosts in turn, with `ranks_each` on each. Launchers place ranks

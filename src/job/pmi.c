@@ -20,6 +20,8 @@ static int server = -1;
 static char space[SPACE_NAME_BYTES]; /* the name of the job's keys */
 static int own_rank;
 static bool is_own_server; /* Weir's mpiexec */
+static bool
+    is_contained; /* in a PID namespace without the server, which ends along with this rank */
 static struct pmi_line reply;
 
 static bool send_line(const char *line, size_t length)
@@ -91,12 +93,18 @@ static enum error pmi_join(struct launch_info *info)
     if (!read_variable("PMI_FD", &server) || fstat(server, &status) || !S_ISSOCK(status.st_mode))
         return error_set(ERR_OTHER,
                          "the launcher's socket (PMI_FD=%.20s) is not open. A wrapper must leave "
-                         "it open (in Python, close_fds=False); to run alone, unset PMI_FD",
+                         "it open (in Python, close_fds=False); to run alone, unset PMI_FD and set "
+                         "WEIR_JOB=alone",
                          getenv("PMI_FD"));
     own_rank = info->rank;
     /* Programs that this rank starts are not this rank. */
     fcntl(server, F_SETFD, FD_CLOEXEC);
     unsetenv("PMI_FD");
+
+    struct ucred maker = {0}; /* of the socket */
+    getsockopt(server, SOL_SOCKET, SO_PEERCRED, &maker, &(socklen_t){sizeof maker});
+    info->pid = maker.pid;
+    is_contained = maker.pid == 0;
 
     ask_to_join(info);
     if (is_own_server) {
@@ -141,7 +149,7 @@ static void pmi_get(int process, const char *key, void *value, size_t bytes)
 /* Weir's mpiexec takes a rank back after it has finalized. Other servers hang up. */
 static void pmi_leave(bool may_rejoin)
 {
-    if (may_rejoin && !is_own_server && pmi_standby_start(server))
+    if (may_rejoin && !is_own_server && !is_contained && pmi_standby_start(server))
         return;
     ask("finalize_ack", "cmd=finalize\n");
     if (may_rejoin && is_own_server)
@@ -153,8 +161,10 @@ static void pmi_leave(bool may_rejoin)
 static enum error pmi_rejoin(struct launch_info *info)
 {
     if (server < 0)
-        return error_set(ERR_OTHER, "MPI_Finalize could not run /bin/sh to keep this rank's place "
-                                    "with the launcher; open the session before calling it");
+        return error_set(
+            ERR_OTHER,
+            "MPI_Finalize could not leave a /bin/sh to keep this rank's place with the launcher, "
+            "as it cannot in a PID namespace; open the session before calling it");
     if (is_own_server)
         ask_to_join(info);
     else

@@ -2,6 +2,7 @@
  * here, because it brings a dozen others with it. */
 #include "base/memory.h"
 #include "job/launcher.h"
+#include "os/ancestors.h"
 #include "os/signals.h"
 #include "os/threads.h"
 
@@ -87,6 +88,7 @@ static enum error pmix_join(struct launch_info *info)
     if (status != PMIX_SUCCESS)
         return error_set(ERR_OTHER, "cannot reach the launcher's PMIx server: %s",
                          pmix.error_string(status));
+    info->pid = ancestors_find_setter("PMIX_NAMESPACE");
     unsetenv("PMIX_NAMESPACE"); /* programs that this rank starts are not this rank */
     info->rank = (int)self.rank;
     info->size = number_get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE);

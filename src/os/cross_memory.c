@@ -1,16 +1,41 @@
 #include "os/cross_memory.h"
 
+#include "os/ancestors.h"
+#include "os/isolation.h"
 #include "os/memcheck.h"
 
 #include <sys/prctl.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 /* The kernel moves under 2 GiB in a call. */
 #define STEP_BYTES GIB
 
-void cross_memory_allow(void)
+enum { NOBODY = 0, ANYBODY = -1 };
+
+static int admitted = NOBODY;
+
+void cross_memory_admit_below(int ancestor)
 {
+    admitted = ancestor;
+    prctl(PR_SET_PTRACER, (unsigned long)ancestor, 0, 0, 0);
+}
+
+void cross_memory_admit_anybody(void)
+{
+    admitted = ANYBODY;
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+}
+
+void cross_memory_admit(int pid)
+{
+    if (admitted == ANYBODY || !isolation_is_number(pid))
+        return;
+    int ancestor = admitted == NOBODY ? getpid() : admitted;
+    while (ancestor > 0 && !ancestors_include(pid, ancestor))
+        ancestor = ancestors_parent(ancestor);
+    if (ancestor > 0)
+        cross_memory_admit_below(ancestor);
 }
 
 static struct iovec remote_span(uint64_t address, size_t bytes)
@@ -21,6 +46,8 @@ static struct iovec remote_span(uint64_t address, size_t bytes)
 bool cross_memory_read(int pid, void *to, uint64_t address, size_t bytes, uint64_t guard_address,
                        uint64_t *guard)
 {
+    if (!isolation_is_number(pid))
+        return false;
     for (size_t done = 0, step; done < bytes; done += step) {
         step = MIN(bytes - done, STEP_BYTES);
         size_t guard_bytes = guard && done + step == bytes ? sizeof *guard : 0;
@@ -35,6 +62,8 @@ bool cross_memory_read(int pid, void *to, uint64_t address, size_t bytes, uint64
 
 bool cross_memory_write(int pid, uint64_t address, const void *from, size_t bytes)
 {
+    if (!isolation_is_number(pid))
+        return false;
     for (size_t done = 0, step; done < bytes; done += step) {
         step = MIN(bytes - done, STEP_BYTES);
         struct iovec here = {(char *)from + done, step};

@@ -5,8 +5,15 @@
 
 #include "base/common.h"
 
-/* Lets other processes of this user copy to and from this one, where Yama would forbid it. */
-void cross_memory_allow(void);
+/* Where Yama keeps a user's processes from each other's memory, these lift that for some of them.
+ * It can make only one exception: for a process and all that are below it. */
+void cross_memory_admit_below(int ancestor);
+void cross_memory_admit_anybody(void);
+
+/* Adds a process of a connected job, by widening the exception to their nearest common ancestor. */
+void cross_memory_admit(int pid);
+
+/* In the copies, `pid` is what isolation_id() gave there. */
 
 /* If `guard` is given, it gets the word at `guard_address`, read after all the data. */
 bool cross_memory_read(int pid, void *to, uint64_t address, size_t bytes, uint64_t guard_address,

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "os/memcheck.h"
 
 #include <errno.h>
@@ -154,6 +155,26 @@ static void file_close(struct disk *disk)
     if (file->descriptor >= 0)
         close(file->descriptor);
     free(file);
+}
+
+enum error disk_settle_folder(const char **folder)
+{
+    char inside[PATH_MAX];
+    snprintf(inside, sizeof inside, "%s/.", *folder);
+    bool is_usable = access(inside, W_OK | X_OK) == 0;
+    const char *settled = is_usable && **folder != '/' ? realpath(*folder, NULL) : *folder;
+    if (is_usable && settled) {
+        *folder = settled;
+        return OK;
+    }
+    int failure = errno;
+    snprintf(inside, sizeof inside, "%s", *folder);
+    text_make_printable(inside);
+    return error_set(
+        ERR_OTHER,
+        "cannot write in the spill folder %.200s: %s; make it on every host, or change "
+        "WEIR_SPILL_FOLDER",
+        inside, strerror(failure));
 }
 
 void disk_check(const struct disk *disk, int error)

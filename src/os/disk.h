@@ -2,7 +2,7 @@
 #ifndef OS_DISK_H
 #define OS_DISK_H
 
-#include "base/common.h"
+#include "base/error.h"
 
 /* Why resize() may refuse, besides an errno value. */
 enum {
@@ -25,6 +25,10 @@ struct disk {
  * $TMPDIR, /tmp, /var/tmp and the working folder that is not itself memory. It leaves a tenth of
  * the file system free, or 2 GiB if that is less. */
 struct disk *disk_open(const char *folder);
+
+/* Tries a folder that the user has named, long before it is needed. A relative name is made
+ * absolute, since the program may change its folder. */
+enum error disk_settle_folder(const char **folder);
 
 /* Ends the job if `error`, from a call that had no reason to fail, is not 0. */
 void disk_check(const struct disk *disk, int error);

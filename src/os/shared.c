@@ -1,6 +1,7 @@
 #include "os/shared.h"
 
 #include "base/text.h"
+#include "os/isolation.h"
 #include "os/memcheck.h"
 
 #include <errno.h>
@@ -56,7 +57,8 @@ enum error shared_create(const char *label, size_t bytes, struct shared_name *na
     if (error == OK)
         error = shared_file_map(descriptor, 0, bytes, memory);
     if (error == OK)
-        *name = (struct shared_name){.pid = getpid(), .descriptor = descriptor, .bytes = bytes};
+        *name =
+            (struct shared_name){.pid = isolation_id(), .descriptor = descriptor, .bytes = bytes};
     else
         close(descriptor);
     return error;
@@ -64,19 +66,19 @@ enum error shared_create(const char *label, size_t bytes, struct shared_name *na
 
 int shared_open_descriptor(int pid, int descriptor, int flags)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, descriptor);
-    return open(path, flags | O_CLOEXEC);
+    return isolation_open(pid, descriptor, flags);
 }
 
 enum error shared_attach_at(const struct shared_name *name, size_t offset, void **memory)
 {
     int descriptor = shared_open_descriptor(name->pid, name->descriptor, O_RDWR);
     if (descriptor < 0)
-        return error_set(ERR_OTHER,
-                         "cannot open the shared memory of process %d: %s; the ranks of a host "
-                         "need one user, one PID namespace, /proc, and room under `ulimit -n`",
-                         name->pid, strerror(errno));
+        return error_set(
+            ERR_OTHER,
+            "cannot open the shared memory of process %d: %s; the ranks of a host need /proc, "
+            "room under `ulimit -n`, and in containers the host's network namespace and the "
+            "launcher's variables",
+            name->pid, strerror(errno));
     enum error error = shared_file_map(descriptor, offset, name->bytes, memory);
     close(descriptor);
     return error;

@@ -7,7 +7,7 @@
 
 /* Plain data: send it to the processes that should attach. */
 struct shared_name {
-    int32_t pid, descriptor;
+    int32_t pid, descriptor; /* the first is from isolation_id() */
     uint64_t bytes;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "os/isolation.h"
 #include "os/shared.h"
 #include "os/spare_memory.h"
 
@@ -62,7 +63,7 @@ static enum error arena_place(struct arena *arena, size_t bytes, size_t page_byt
     }
     arenas.file_bytes = MAX(arenas.file_bytes, offset + bytes);
     *arena = (struct arena){
-        .name = {getpid(), arenas.descriptor, ++arenas.serial, offset, bytes},
+        .name = {isolation_id(), arenas.descriptor, ++arenas.serial, offset, bytes},
         .memory = memory,
     };
     list_append(next, &arena->link);
@@ -138,8 +139,7 @@ void arena_zero(const struct arena *arena, char *start, size_t bytes)
 
 static uint64_t attachment_key(const struct arena_name *name)
 {
-    enum { PID_BITS = 22 }; /* see pid_max in proc(5) */
-    return name->serial << PID_BITS | (uint64_t)name->pid;
+    return name->serial << ISOLATION_ID_BITS | (uint64_t)name->pid;
 }
 
 struct attachment *arena_attach(const struct arena_name *name)

@@ -3,6 +3,7 @@
 #include "coll/coll.h"
 #include "comm/info.h"
 #include "job/job.h"
+#include "os/isolation.h"
 #include "os/settings.h"
 #include "os/shared.h"
 #include "rma/heap.h"
@@ -54,7 +55,7 @@ static struct member_memory describe_member(const struct window *window,
         .unit = arguments->unit,
         .alignment = (int64_t)placement_alignment(arguments->hints),
         .address = (uintptr_t)arguments->base,
-        .pid = getpid(),
+        .pid = isolation_id(),
         .index = window->scope.index,
         .is_direct = info_get_bool(arguments->hints, "weir_direct", settings.direct_windows),
         .allows_gaps = info_get_bool(arguments->hints, "alloc_shared_noncontig", false),

@@ -9,6 +9,7 @@
 #include "msg/monitor.h"
 #include "msg/process.h"
 #include "os/clock.h"
+#include "os/disk.h"
 #include "os/lock.h"
 #include "os/settings.h"
 #include "os/signals.h"
@@ -22,6 +23,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+static enum error spill_folder_settle(void)
+{
+    bool may_spill = settings.spill_folder && settings.spill_limit_bytes > 0;
+    return may_spill ? disk_settle_folder(&settings.spill_folder) : OK;
+}
+
 /* They start in this order, and stop in the reverse. A start that fails cleans up after itself. */
 static const struct runtime_stage {
     enum error (*start)(void);
@@ -30,6 +37,7 @@ static const struct runtime_stage {
     /* These meet the job. They must be able to run in a thread, beside the program's local calls.
      */
     {job_start, job_stop},
+    {spill_folder_settle, NULL},
     {process_host_start, process_host_stop},
     {process_monitor_start, monitor_detach},
     {process_network_start, process_network_stop},

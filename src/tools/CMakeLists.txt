@@ -18,6 +18,7 @@ target_link_options(tools INTERFACE LINKER:--as-needed)
 
 add_executable(mpiexec mpiexec/main.c)
 target_link_libraries(mpiexec PRIVATE tools)
+set_target_properties(mpiexec PROPERTIES ENABLE_EXPORTS ON) # MPIR_*, even if it is stripped
 add_other_names(mpiexec mpirun)
 
 file(GLOB weir_sources CONFIGURE_DEPENDS weir/*.c)

@@ -1,6 +1,7 @@
 #include "watch/segment.h"
 
 #include "job/job.h"
+#include "os/isolation.h"
 #include "os/settings.h"
 
 #include <stdio.h>
@@ -63,7 +64,7 @@ void segment_leave(struct monitor_segment *segment)
 {
     if (!segment->header)
         return;
-    if (segment->name.pid == getpid())
+    if (segment->name.pid == isolation_id())
         shared_withdraw(&segment->name);
     shared_detach(segment->header, segment->name.bytes);
     segment->header = NULL;

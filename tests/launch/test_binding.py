@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import unittest
 
 from support import CPUS, MPIEXEC, SCRATCH, Case, finish, must, run, start
@@ -9,6 +10,19 @@ from support import CPUS, MPIEXEC, SCRATCH, Case, finish, must, run, start
 TWO = [str(cpu) for cpu in sorted(os.sched_getaffinity(0))[:2]]
 MOUNT = "sh", "-c", 'mount -t sysfs none /sys && exec "$@"', "sh"
 ALONE = "unshare", "--map-root-user", "--net", "--mount", *MOUNT, "taskset", "-c", ",".join(TWO)
+
+# Two threads hash, which Python does without its lock, until told to stop or given another CPU.
+THREADS = """import hashlib, os, select, threading
+def work():
+    while len(os.sched_getaffinity(0)) == 1 and not select.select([0], [], [], 0)[0]:
+        hashlib.sha256(data)
+data = bytes(20 << 20)
+thread = threading.Thread(target=work)
+thread.start()
+work()
+thread.join()
+print(len(os.sched_getaffinity(0)))
+"""
 
 
 @unittest.skipUnless(len(TWO) == 2, "there is only one CPU")
@@ -34,6 +48,15 @@ class Binding(Case):
         self.assert_fails(run(*ALONE, MPIEXEC, "-n", 3, "-rf", "ranks", "true"), 2, "rank file places")
         (SCRATCH / "hosts").write_text("localhost:2 binding=none\n")
         self.assert_bound("-f hosts", 2 * [self.both])
+
+    def test_busy_threads_get_idle_cpus_or_a_notice(self):
+        programs = sys.executable, "-c", THREADS, ":", "true"
+        job = start(*ALONE, MPIEXEC, "--timeout", 50, *programs, stdin=subprocess.PIPE)
+        self.assertEqual(job.stdout.readline(), "2\n")
+        self.assert_prints(finish(job), [])
+        job = start(*ALONE, MPIEXEC, "--timeout", 50, "--bind-to", "hwthread", *programs, stdin=subprocess.PIPE)
+        self.assertIn("rank 0 has more busy threads than CPUs", job.stderr.readline())
+        self.assert_prints(finish(job), ["1"])
 
     def beside(self, first, second):
         """Runs mpiexec with the second flags while a job with the first is running."""

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import unittest
 
-from support import MPIEXEC, Case, finish, greetings, mpiexec, sample_rank, start
+from support import MPIEXEC, SCRATCH, Case, finish, greetings, mpiexec, run, sample_rank, start
 
 # Prints the numbers of its shell, of a child that has left the session, and of its proxy.
 FAMILY = "setsid sleep 600 & echo $$ $! $PPID; wait"
@@ -55,6 +55,27 @@ class Ranks(Case):
     def test_nonsense_on_the_pmi_socket_ends_the_job(self):
         result = mpiexec("-n", 1, "bash", "-c", "echo hello >&$PMI_FD; exec sleep 600")
         self.assert_fails(result, 1, "does not serve: hello")
+
+
+class Leftovers(Case):
+    def test_work_that_a_rank_leaves_behind_is_waited_for(self):
+        work = "SECONDS=0; while ((SECONDS < 3)); do :; done; echo saved >result"
+        result = mpiexec("-n", 1, "bash", "-c", f"({work}) >/dev/null 2>&1 &")
+        self.assert_fails(result, 0, "mpiexec waits for those")
+        self.assertEqual((SCRATCH / "result").read_text(), "saved\n")
+
+    def test_what_only_sleeps_is_left_running_with_its_output(self):
+        job = start(MPIEXEC, "-n", 1, "sh", "-c", "exec 3<&0; cat <&3 &", stdin=subprocess.PIPE)
+        self.assertEqual(job.wait(60), 0)
+        result = finish(job, "later\n")
+        self.assert_fails(result, 0, "are left running")
+        self.assertEqual(result.stdout, "later\n")
+
+    def test_a_failure_ends_what_the_ranks_of_any_proxy_left(self):
+        text = "[ $PMI_RANK = 2 ] && sleep 1.5 && exit 3; sleep 600 & echo $!"
+        result = run("prlimit", "--nofile=24", MPIEXEC, "-n", 3, "sh", "-c", text)
+        self.assert_fails(result, 3, "weir: ")
+        self.assert_gone(result.stdout.split())
 
 
 class Launcher(Case):

@@ -1,5 +1,10 @@
 """mpiexec on one host: input, output, flags, settings, binding and limits."""
 
+import contextlib
+import os
+import pty
+import sys
+import termios
 import unittest
 
 from support import BIN, MPIEXEC, SCRATCH, Case, greetings, mpiexec, run, sample_rank, script
@@ -26,6 +31,30 @@ class Streams(Case):
     def test_a_ranks_filter_may_finish_after_it(self):
         result = mpiexec("-n", 1, "bash", "-c", "echo late > >(sleep 0.1; cat)")
         self.assert_prints(result, ["late"])
+
+    def test_pythons_lines_survive_an_abort(self):
+        load = f"import ctypes; mpi = ctypes.CDLL('{BIN}/../lib/libmpi.so.12'); print('before'); "
+        text = load + "mpi.MPI_Init(None, None); print('after'); mpi.MPI_Abort(0x44000000, 3)"
+        for flags in (), ("-x", "PYTHONUNBUFFERED="):
+            result = mpiexec("-n", 1, *flags, sys.executable, "-c", text)
+            self.assertEqual((result.returncode, result.stdout), (3, "before\nafter\n"))
+        self.assertEqual(mpiexec("-n", 1, "-outfile-pattern", "p%r", sys.executable, "-c", text).returncode, 3)
+        self.assertEqual((SCRATCH / "p0").read_text(), "before\nafter\n")
+        result = mpiexec("-n", 1, sys.executable, "-c", "import os; print('said'); os._exit(0)")
+        self.assert_prints(result, ["said"])
+
+    def test_on_a_terminal_ranks_have_terminals_of_its_size(self):
+        ours, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (31, 97))
+        text = "[ -t 2 ] || echo $(stty size <&3); seq 200"
+        self.assertEqual(mpiexec("-n", 2, "sh", "-c", f"exec 3>&1; {text}", stdout=theirs).returncode, 0)
+        os.close(theirs)
+        seen = b""
+        with contextlib.suppress(OSError):
+            while True:
+                seen += os.read(ours, 4096)
+        lines = [b"31 97", *(b"%d" % number for number in range(1, 201))]
+        self.assertCountEqual(seen.split(b"\r\n"), [*lines, *lines, b""])
 
     def test_each_rank_can_have_files_of_its_own(self):
         rank = "sh", "-c", "echo out $PMI_RANK; echo err $PMI_RANK >&2"
@@ -95,6 +124,12 @@ class Settings(Case):
         result = mpiexec("-n", 4, sample_rank(), env={"WEIR_BUDGET": "lots"})
         self.assert_fails(result, 2, 'WEIR_BUDGET (--budget) is "lots"')
 
+    def test_a_spill_folder_that_cannot_be_used_stops_the_job_at_its_start(self):
+        for folder in "absent", "/etc/passwd":
+            result = mpiexec("-n", 1, "--spill-folder", folder, sample_rank())
+            self.assert_fails(result, 1, f"cannot write in the spill folder {folder}")
+            self.assertEqual(result.stdout, "")
+
     def test_a_misspelt_name_gets_one_warning(self):
         for launcher in [MPIEXEC, "-n", 3], []:
             result = run(*launcher, sample_rank(), env={"WEIR_BUGDET": "1m", "WEIR_PEERS": "x"})
@@ -112,6 +147,10 @@ class Processes(Case):
 
     def test_tasks_that_cannot_reach_each_other_are_refused(self):
         self.assertIn("srun --mpi=pmi2", run(sample_rank(), env={"SLURM_STEP_NUM_TASKS": 4}).stderr)
+        for name, value in ("PMI_SIZE", 2), ("PALS_RANKID", 1), ("OMPI_COMM_WORLD_SIZE", 2):
+            self.assert_fails(run(sample_rank(), env={name: value}), 1, f"({name}={value})")
+            self.assert_prints(run(sample_rank(), env={name: value - 1}), greetings(1))
+            self.assert_prints(run(sample_rank(), env={name: value, "WEIR_JOB": "alone"}), greetings(1))
         closed = {"PMI_FD": 99, "PMI_RANK": 0, "PMI_SIZE": 2}
         self.assertIn("(PMI_FD=99) is not open", run(sample_rank(), env=closed).stderr)
 

@@ -1,6 +1,7 @@
 #include "link/shm/host.h"
 
 #include "job/job.h"
+#include "os/isolation.h"
 #include "os/memcheck.h"
 
 #include <unistd.h>
@@ -82,7 +83,7 @@ enum error host_join(struct host *host)
     if (error)
         return error;
     struct mailbox *own = &host->mailboxes[job.host_rank];
-    own->bell.pid = getpid();
+    own->bell.pid = isolation_id();
     own->process = job.rank;
     /* Pairs with the load in shm.c: whoever sees the address sees the pid. */
     atomic_store_explicit(&own->probe_address, (uintptr_t)host, memory_order_release);

@@ -476,7 +476,5 @@ struct link *shm_open_link(struct host *host)
     list_init(&shm->lenders);
     shm->own_cells = ~(cell_set)0;
     shm->routes = memory_zeroed((size_t)host->size, sizeof(struct shm_route *));
-    if (settings.cross_memory && host->size > 1)
-        cross_memory_allow();
     return &shm->link;
 }

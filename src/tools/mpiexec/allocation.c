@@ -1,6 +1,7 @@
 #include "tools/mpiexec/allocation.h"
 
 #include "base/memory.h"
+#include "job/contact.h"
 #include "os/words.h"
 #include "tools/common/tool.h"
 #include "tools/mpiexec/text_file.h"
@@ -68,7 +69,7 @@ static bool list_read(const struct batch_system *system, struct host_list *hosts
 
 static bool is_within_rank(void)
 {
-    return getenv("WEIR_JOB") || getenv("WEIR_LAUNCHER");
+    return getenv("WEIR_JOB") || getenv(CONTACT_VARIABLE);
 }
 
 /* The job's script runs on its only host, by whatever name the batch system knows that. */

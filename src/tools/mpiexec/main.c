@@ -1,4 +1,5 @@
 /* mpiexec: reads the command line, and runs the job here or hands it to a cluster's launcher. */
+#include "job/contact.h"
 #include "os/settings.h"
 #include "os/words.h"
 #include "tools/mpiexec/binding.h"
@@ -89,6 +90,7 @@ int main(int count, char **words)
     if (placement.stays_here)
         return run_here(&plan, &placement);
     unsetenv("PMI_FD");
+    unsetenv(CONTACT_VARIABLE);
     unsetenv("MPIEXEC_TIMEOUT");
     delegate_start(&plan, &placement, arguments);
 }

@@ -4,14 +4,14 @@
 #include "os/clock.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NOBODY = -1, READ_BYTES = 64 * KIB, LINE_LIMIT_BYTES = MIB };
+enum { NOBODY = -1, READ_BYTES = 64 * KIB, LINE_LIMIT_BYTES = MIB, TERMINAL_BYTES = 128 * KIB };
 
 /* One of mpiexec's own files. The lock's holder writes `speaker`. */
 struct sink {
@@ -20,7 +20,7 @@ struct sink {
 };
 
 static struct sink *sinks[STDERR_FILENO + 1];
-static int64_t patience_ns[STDERR_FILENO + 1];
+static bool is_terminal[STDERR_FILENO + 1];
 static int errors[STDERR_FILENO + 1];
 static const char *label;
 
@@ -50,9 +50,8 @@ void output_start(const struct launch_plan *plan)
                      out.st_dev == err.st_dev && out.st_ino == err.st_ino;
     sinks[STDOUT_FILENO] = sink_create();
     sinks[STDERR_FILENO] = same_file ? sinks[STDOUT_FILENO] : sink_create();
-    /* Somebody at a terminal may be waiting for a prompt. Elsewhere, whole lines matter more. */
     for (int to = STDOUT_FILENO; to <= STDERR_FILENO; to++)
-        patience_ns[to] = isatty(to) ? 200 * MILLISECOND_NS : 2 * SECOND_NS;
+        is_terminal[to] = isatty(to);
     label = plan->label;
 }
 
@@ -137,11 +136,20 @@ void stream_release_held(struct output_stream *stream)
         stream_send(stream, stream->held_bytes);
 }
 
+/* Somebody at a terminal may be waiting for a prompt, or typing at one. Elsewhere, whole lines
+ * matter more. */
+static int64_t patience_ns(const struct output_stream *stream)
+{
+    if (!is_terminal[stream->to])
+        return 2 * SECOND_NS;
+    return sinks[stream->to]->speaker == stream->rank ? 0 : 200 * MILLISECOND_NS;
+}
+
 size_t stream_forward(struct output_stream *stream)
 {
     static char chars[READ_BYTES];
     ssize_t got = stream->from < 0 ? -1 : read(stream->from, chars, sizeof chars);
-    if (got == 0) {
+    if (got == 0 || (got < 0 && stream->from >= 0 && errno == EIO)) { /* a terminal's end */
         close(stream->from);
         stream->from = -1;
         stream_release_held(stream);
@@ -160,16 +168,16 @@ size_t stream_forward(struct output_stream *stream)
     else if (stream->held_bytes > LINE_LIMIT_BYTES)
         stream_release_held(stream);
     if (newline || before == 0)
-        stream->due_ns = clock_now_ns() + patience_ns[stream->to];
+        stream->due_ns = clock_now_ns() + patience_ns(stream);
     return bytes;
 }
 
-/* Only as much as is there now: a rank's child may go on writing for ever. */
+/* Only as much as can be there now: a rank's child may go on writing for ever. */
 void stream_drain(struct output_stream *stream)
 {
-    int waiting = 0;
-    if (stream->from >= 0)
-        ioctl(stream->from, FIONREAD, &waiting);
+    int waiting = stream->from < 0 ? 0 : fcntl(stream->from, F_GETPIPE_SZ);
+    if (waiting < 0)
+        waiting = TERMINAL_BYTES;
     for (size_t got = 1; waiting > 0 && got > 0; waiting -= (int)got)
         got = stream_forward(stream);
     stream_release_held(stream);

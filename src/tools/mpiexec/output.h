@@ -9,7 +9,7 @@
 #include "tools/mpiexec/plan.h"
 
 struct output_stream {
-    int from; /* the rank's pipe; -1 once it is closed */
+    int from; /* the rank's pipe or terminal; -1 once it is closed */
     int to;   /* standard output or standard error */
     int rank;
     char *held;

@@ -1,12 +1,17 @@
 #include "tools/mpiexec/proxy.h"
 
 #include "base/memory.h"
+#include "job/contact.h"
 #include "os/clock.h"
 #include "tools/mpiexec/binding.h"
 #include "tools/mpiexec/children.h"
+#include "tools/mpiexec/cpu_claims.h"
+#include "tools/mpiexec/leftovers.h"
 #include "tools/mpiexec/output.h"
 #include "tools/mpiexec/output_files.h"
 #include "tools/mpiexec/rank.h"
+#include "tools/mpiexec/terminal.h"
+#include "tools/mpiexec/thread_watch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,14 +27,12 @@
 #define SIGNAL_ORDER SIGRTMIN /* carries the signal for the ranks, and ORDER_ENDING */
 #define SIGNAL_PARENT_DIED (SIGRTMIN + 1)
 
-/* What ranks leave running may still be finishing their work, as `tee` does. */
-#define LEFTOVER_PATIENCE_NS SECOND_NS
-
 enum { ORDER_ENDING = 0x100 };
+enum { OWN_EVENTS = 3, RANK_EVENTS = 3 };
 
 struct proxy_rank {
     volatile pid_t pid; /* 0 unless a signal can safely be sent there */
-    int pmi;
+    int pmi, ranks_pmi; /* its end is kept for a program whose wrapper has closed it */
     struct output_stream out, err;
     size_t line_bytes;
     char *line;
@@ -37,7 +40,11 @@ struct proxy_rank {
 
 static struct proxy self;
 static struct proxy_rank ranks[PROXY_RANK_LIMIT];
+static struct watched_rank watched[PROXY_RANK_LIMIT];
 static int started_count, running_count;
+static struct launcher_contact contact;
+static int contact_socket;
+static bool is_released;
 static volatile sig_atomic_t ending_signal;
 
 ssize_t proxy_message_send(int socket, enum proxy_message_kind kind, int rank, int value,
@@ -124,6 +131,9 @@ static _Noreturn void rank_run(const struct launch_plan *plan, int number, int p
     variable_set_number("PMI_FD", dup(pmi));
     variable_set_number("PMI_RANK", number);
     variable_set_number("MPI_LOCALRANKID", number);
+    /* Python holds back what it prints to a pipe. Its pieces become whole lines again here. */
+    if (!plan->output_pattern && !plan->error_pattern)
+        setenv("PYTHONUNBUFFERED", "1", 0);
     output_files_open(plan, number);
     rank_become(plan, &plan->programs[plan_appnum(plan, number)]);
 }
@@ -133,9 +143,10 @@ static bool rank_start(struct proxy_rank *rank, const struct launch_plan *plan,
 {
     int number = self.first_rank + (int)(rank - ranks);
     int pmi[2], out[2], err[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pmi) || pipe2(out, O_CLOEXEC) ||
-        pipe2(err, O_CLOEXEC))
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pmi) ||
+        terminal_or_pipe_open(out, STDOUT_FILENO) || terminal_or_pipe_open(err, STDERR_FILENO))
         return false;
+    setsockopt(pmi[0], SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
     pid_t pid = fork();
     if (pid < 0)
         return false;
@@ -143,14 +154,15 @@ static bool rank_start(struct proxy_rank *rank, const struct launch_plan *plan,
         sigprocmask(SIG_SETMASK, mask, NULL);
         rank_run(plan, number, pmi[1], out[1], err[1]);
     }
-    close(pmi[1]);
     close(out[1]);
     close(err[1]);
     fcntl(out[0], F_SETFL, O_NONBLOCK);
     fcntl(err[0], F_SETFL, O_NONBLOCK);
+    watched[rank - ranks].pid = pid;
     *rank = (struct proxy_rank){
         .pid = pid,
         .pmi = pmi[0],
+        .ranks_pmi = pmi[1],
         .out = {.from = out[0], .to = STDOUT_FILENO, .rank = number},
         .err = {.from = err[0], .to = STDERR_FILENO, .rank = number},
         .line = memory_allocate(PMI_LINE_BYTES),
@@ -158,11 +170,27 @@ static bool rank_start(struct proxy_rank *rank, const struct launch_plan *plan,
     return true;
 }
 
+/* The kernel names the sender, by its number here even if it is in a container. */
+static ssize_t pmi_receive(const struct proxy_rank *rank, struct iovec chars)
+{
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(struct ucred))];
+    struct msghdr message = {.msg_iov = &chars,
+                             .msg_iovlen = 1,
+                             .msg_control = control,
+                             .msg_controllen = sizeof control};
+    ssize_t got = recvmsg(rank->pmi, &message, MSG_DONTWAIT);
+    const struct cmsghdr *credentials = got > 0 ? CMSG_FIRSTHDR(&message) : NULL;
+    if (credentials)
+        memcpy(&watched[rank - ranks].pid, CMSG_DATA(credentials) + offsetof(struct ucred, pid),
+               sizeof(pid_t));
+    return got;
+}
+
 /* A line that is too long goes on in pieces, which the supervisor refuses. */
 static void rank_pass_lines(struct proxy_rank *rank)
 {
     char chars[PMI_LINE_BYTES];
-    ssize_t got = rank->pmi < 0 ? -1 : recv(rank->pmi, chars, sizeof chars, MSG_DONTWAIT);
+    ssize_t got = rank->pmi < 0 ? -1 : pmi_receive(rank, (struct iovec){chars, sizeof chars});
     if (got == 0 || (got < 0 && rank->pmi >= 0 && errno != EAGAIN)) {
         close(rank->pmi);
         rank->pmi = -1;
@@ -172,7 +200,7 @@ static void rank_pass_lines(struct proxy_rank *rank)
         if (chars[at] == '\n' || rank->line_bytes == PMI_LINE_BYTES - 1) {
             rank->line[rank->line_bytes] = '\0';
             rank->line_bytes = 0;
-            tell(PROXY_LINE, rank, 0, rank->line);
+            tell(PROXY_LINE, rank, watched[rank - ranks].pid, rank->line);
         }
     }
 }
@@ -181,13 +209,30 @@ static void replies_pass(void)
 {
     struct proxy_message message;
     ssize_t got;
-    while ((got = proxy_message_receive(self.socket, &message)) > 0)
-        for (int at = 0; at < started_count; at++)
+    while ((got = proxy_message_receive(self.socket, &message)) > 0) {
+        is_released |= message.kind == PROXY_RELEASE;
+        for (int at = 0; message.kind == PROXY_LINE && at < started_count; at++)
             if (message.rank == EVERY_RANK || message.rank == self.first_rank + at)
                 send(ranks[at].pmi, message.line, strlen(message.line),
                      MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
     if (got == 0)
         raise(SIGNAL_PARENT_DIED);
+}
+
+/* See job/contact.h. Of a process's files, a rank in a container gets only Weir's memory. */
+static int descriptor_find(int owner, int number)
+{
+    static const char memory[] = "/memfd:weir";
+    char path[64], target[sizeof memory] = "";
+    bool is_rank = number >= self.first_rank && number < self.first_rank + started_count;
+    if (owner == CONTACT_OWNER_LAUNCHER)
+        return dup(is_rank ? ranks[number - self.first_rank].ranks_pmi : -1);
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", owner, number);
+    if (readlink(path, target, strlen(memory)) < 0)
+        return -1;
+    errno = EACCES;
+    return strcmp(target, memory) == 0 ? open(path, O_RDWR) : -1;
 }
 
 static void output_check(void)
@@ -219,6 +264,7 @@ static bool children_reap(void)
             continue;
         running_count--;
         rank_pass_lines(rank);
+        watched[rank - ranks].pid = 0;
         stream_drain(&rank->out);
         stream_drain(&rank->err);
         tell(PROXY_EXIT, rank, status, "");
@@ -235,12 +281,22 @@ static int64_t stream_attend(struct output_stream *stream, const struct pollfd *
     return stream->held_bytes > 0 ? MIN(due_ns, stream->due_ns) : due_ns;
 }
 
+/* The ranks had the signal too, but before their own terminals changed. */
+static void terminals_resize(void)
+{
+    for (const struct proxy_rank *rank = ranks; rank < ranks + started_count; rank++) {
+        bool has_terminal = terminal_resize(rank->out.from, rank->out.to);
+        if ((terminal_resize(rank->err.from, rank->err.to) || has_terminal) && rank->pid > 0)
+            kill(rank->pid, SIGWINCH);
+    }
+}
+
 /* Waits until `due_ns` at most, handles what came, and returns when held output is next due. */
 static int64_t serve(int exits, int64_t due_ns)
 {
-    struct pollfd events[2 + FILES_PER_RANK * PROXY_RANK_LIMIT] = {{self.socket, POLLIN, 0},
-                                                                   {exits, POLLIN, 0}};
-    nfds_t count = 2;
+    struct pollfd events[OWN_EVENTS + RANK_EVENTS * PROXY_RANK_LIMIT] = {
+        {self.socket, POLLIN, 0}, {exits, POLLIN, 0}, {contact_socket, POLLIN, 0}};
+    nfds_t count = OWN_EVENTS;
     for (const struct proxy_rank *rank = ranks; rank < ranks + started_count; rank++) {
         events[count++] = (struct pollfd){rank->pmi, POLLIN, 0};
         events[count++] = (struct pollfd){rank->out.from, POLLIN, 0};
@@ -248,14 +304,17 @@ static int64_t serve(int exits, int64_t due_ns)
     }
     poll(events, count, milliseconds_until(due_ns));
 
-    struct signalfd_siginfo ignored;
+    struct signalfd_siginfo signal;
     if (events[0].revents)
         replies_pass();
-    while (events[1].revents && read(exits, &ignored, sizeof ignored) > 0)
-        continue;
+    while (events[1].revents && read(exits, &signal, sizeof signal) > 0)
+        if (signal.ssi_signo == SIGWINCH)
+            terminals_resize();
+    if (events[2].revents)
+        descriptor_socket_serve(contact_socket, &contact.ticket, descriptor_find);
     due_ns = INT64_MAX;
     for (int at = 0; at < started_count; at++) {
-        const struct pollfd *own = &events[2 + FILES_PER_RANK * at];
+        const struct pollfd *own = &events[OWN_EVENTS + RANK_EVENTS * at];
         if (own[0].revents)
             rank_pass_lines(&ranks[at]);
         due_ns = stream_attend(&ranks[at].out, &own[1], due_ns);
@@ -265,11 +324,45 @@ static int64_t serve(int exits, int64_t due_ns)
     return due_ns;
 }
 
-static void leftovers_end(int exits, const struct launch_plan *plan)
+/* mpiexec is about to exit. The leftovers would die of SIGPIPE if nobody read their output. */
+static void outlive_job(int exits, const sigset_t *mask)
 {
-    int64_t due_ns = clock_now_ns() + (ending_signal ? plan->kill_after_ns : LEFTOVER_PATIENCE_NS);
-    if (ending_signal)
-        children_signal(ending_signal);
+    prctl(PR_SET_PDEATHSIG, 0);
+    sigset_t usual = *mask;
+    sigaddset(&usual, SIGCHLD);
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+    cpu_claims_close();
+    close(STDIN_FILENO);
+    close(contact_socket);
+    close(self.socket);
+    self.socket = contact_socket = -1;
+    for (int64_t due_ns = 0; !output_error(); children_reap()) {
+        bool has_out = false, has_err = false;
+        for (int at = 0; at < started_count; at++) {
+            has_out |= ranks[at].out.from >= 0;
+            has_err |= ranks[at].err.from >= 0;
+        }
+        if (!has_out && !has_err)
+            return;
+        if (!has_out || !has_err)
+            close(has_out ? STDERR_FILENO : STDOUT_FILENO); /* its reader may wait for that */
+        due_ns = serve(exits, due_ns);
+    }
+}
+
+/* Returns once there are none, or they are to be left alone. */
+static void leftovers_see_out(int exits, const struct launch_plan *plan)
+{
+    struct leftovers leftovers = {0};
+    for (int64_t due_ns = INT64_MAX; !ending_signal;) {
+        if (is_released || !children_reap())
+            return;
+        if (leftovers_attend(&leftovers))
+            tell(PROXY_LEFTOVERS, ranks, (int)leftovers.state, "");
+        due_ns = serve(exits, MIN(due_ns, leftovers.due_ns));
+    }
+    int64_t due_ns = clock_now_ns() + plan->kill_after_ns;
+    children_signal(ending_signal);
     while (children_reap() && ending_signal != SIGKILL && clock_now_ns() < due_ns)
         serve(exits, due_ns);
     children_end();
@@ -277,10 +370,16 @@ static void leftovers_end(int exits, const struct launch_plan *plan)
 
 static _Noreturn void proxy_run(const struct launch_plan *plan, const sigset_t *mask)
 {
-    sigset_t child_exits;
-    sigemptyset(&child_exits);
-    sigaddset(&child_exits, SIGCHLD);
-    int exits = signalfd(-1, &child_exits, SFD_NONBLOCK | SFD_CLOEXEC);
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, SIGWINCH);
+    sigprocmask(SIG_BLOCK, &awaited, NULL);
+    int exits = signalfd(-1, &awaited, SFD_NONBLOCK | SFD_CLOEXEC);
+    /* Without this socket, as where a sandbox forbids it, ordinary ranks still run. */
+    contact.proxy = self.pid;
+    contact_socket = descriptor_socket_open(&contact.ticket, contact.proxy);
+    contact_export(&contact);
     for (; started_count < self.rank_count; started_count++) {
         if (exits < 0 || !rank_start(&ranks[started_count], plan, mask)) {
             tell(PROXY_START_FAILED, &ranks[started_count], errno, "");
@@ -296,21 +395,28 @@ static _Noreturn void proxy_run(const struct launch_plan *plan, const sigset_t *
     orders_mask(SIG_UNBLOCK);
 
     bool has_children = true;
-    for (int64_t due_ns = INT64_MAX; running_count > 0; has_children = children_reap())
-        due_ns = serve(exits, due_ns);
+    for (int64_t due_ns = INT64_MAX; running_count > 0; has_children = children_reap()) {
+        int64_t look_ns = thread_watch_attend(plan, watched, self.first_rank, started_count);
+        due_ns = serve(exits, MIN(due_ns, look_ns));
+    }
     if (has_children)
-        leftovers_end(exits, plan);
+        leftovers_see_out(exits, plan);
     for (int at = 0; at < started_count; at++) {
         stream_drain(&ranks[at].out);
         stream_drain(&ranks[at].err);
     }
     output_check();
+    if (is_released)
+        outlive_job(exits, mask);
     _exit(0);
 }
 
 bool proxy_start(struct proxy *proxies, int index, const struct launch_plan *plan,
                  const sigset_t *mask)
 {
+    if (index == 0)
+        contact =
+            (struct launcher_contact){descriptor_ticket_draw(), isolation_read(), getpid(), 0};
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return false;

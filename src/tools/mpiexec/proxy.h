@@ -8,19 +8,23 @@
 #define TOOLS_MPIEXEC_PROXY_H
 
 #include "job/pmi_line.h"
+#include "tools/mpiexec/leftovers.h"
 #include "tools/mpiexec/plan.h"
 
 #include <signal.h>
 #include <sys/types.h>
 
 /* A rank has at most one reply on its way, and 64 of those fit in the socket's buffer. */
-enum { PROXY_RANK_LIMIT = 64, FILES_PER_RANK = 3, EVERY_RANK = -1 };
+enum { PROXY_RANK_LIMIT = 64, FILES_PER_RANK = 4, EVERY_RANK = -1 };
 
 enum proxy_message_kind {
-    PROXY_LINE,          /* of PMI, from the rank or to it */
+    PROXY_LINE,          /* of PMI, to the rank or from it; `value` is the process that sent it */
     PROXY_EXIT,          /* `value` is its wait status; its output has been forwarded */
     PROXY_START_FAILED,  /* `value` is an errno */
     PROXY_OUTPUT_FAILED, /* likewise */
+    PROXY_LEFTOVERS, /* its ranks have ended, but not their children; `value` is the state of those
+                      */
+    PROXY_RELEASE,   /* to the proxy: hang up, and forward what those print until they are done */
 };
 
 struct proxy_message {
@@ -33,6 +37,7 @@ struct proxy {
     pid_t pid;
     int socket; /* -1 once the proxy has ended */
     int first_rank, rank_count;
+    enum leftovers_state leftovers; /* as it last told */
 };
 
 /* Forks proxies[index], which starts its ranks with the signal mask `mask`. Sets errno if not. */

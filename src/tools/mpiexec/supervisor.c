@@ -4,7 +4,9 @@
 #include "os/clock.h"
 #include "os/signals.h"
 #include "tools/mpiexec/children.h"
+#include "tools/mpiexec/debugger.h"
 #include "tools/mpiexec/latecomers.h"
+#include "tools/mpiexec/leftovers.h"
 #include "tools/mpiexec/output.h"
 #include "tools/mpiexec/pmi_server.h"
 #include "tools/mpiexec/proxy.h"
@@ -39,7 +41,7 @@ static enum phase phase;
 static int64_t due_ns = INT64_MAX;
 static int64_t interrupted_ns; /* when a signal or the timeout ended the job; 0 if neither did */
 static int terminal_signal;    /* the key that did, if any */
-static bool lost_proxy;
+static bool lost_proxy, has_released;
 static int departed_rank = NOBODY; /* one that has exited, so that no barrier can complete */
 
 static bool decided;
@@ -184,6 +186,7 @@ static void on_message(struct proxy_message *message)
 {
     switch (message->kind) {
     case PROXY_LINE:
+        debugger_note_rank(plan, message->rank, message->value);
         on_line(message->rank, message->line);
         break;
     case PROXY_EXIT:
@@ -193,6 +196,11 @@ static void on_message(struct proxy_message *message)
         decide(STATUS_FAILURE, "cannot start rank %d: %s; see `ulimit -u` and `ulimit -n`",
                message->rank, strerror(message->value));
         job_end();
+        break;
+    case PROXY_LEFTOVERS:
+        proxies[message->rank / ranks_per_proxy].leftovers = message->value;
+        break;
+    case PROXY_RELEASE:
         break;
     case PROXY_OUTPUT_FAILED:
         decide(message->value == EPIPE ? STATUS_SIGNAL + SIGPIPE : STATUS_FAILURE,
@@ -226,7 +234,8 @@ static bool proxy_serve(struct proxy *proxy)
     close(proxy->socket);
     proxy->socket = -1;
     int wait_status = 0;
-    waitpid(proxy->pid, &wait_status, 0);
+    if (!has_released)
+        waitpid(proxy->pid, &wait_status, 0);
     if (wait_status != 0) {
         lost_proxy = true;
         decide(STATUS_FAILURE, "the parent process of ranks %d-%d was killed", proxy->first_rank,
@@ -234,6 +243,29 @@ static bool proxy_serve(struct proxy *proxy)
         job_end();
     }
     return false;
+}
+
+/* See leftovers.h. With a container's first process, all its others would end. */
+static void leftovers_settle(void)
+{
+    static bool has_told;
+    bool has_some = false, are_idle = getpid() != 1;
+    for (const struct proxy *proxy = proxies; proxy < proxies + proxy_count; proxy++) {
+        if (proxy->socket >= 0 && proxy->leftovers == LEFTOVERS_UNKNOWN)
+            return;
+        has_some |= proxy->socket >= 0;
+        are_idle &= proxy->socket < 0 || proxy->leftovers == LEFTOVERS_IDLE;
+    }
+    if (!has_some || has_released || phase != PHASE_RUNNING || (has_told && !are_idle))
+        return;
+    has_told = true;
+    has_released = are_idle;
+    output_finish_line();
+    notice("the ranks have ended, and processes that they started %s",
+           are_idle ? "are left running; a batch system may end those with the job's script"
+                    : "have not; mpiexec waits for those");
+    for (int at = 0; are_idle && at < proxy_count; at++)
+        proxy_message_send(proxies[at].socket, PROXY_RELEASE, EVERY_RANK, 0, "", 0);
 }
 
 /* Signals that were ignored on entry, as under nohup, stay ignored. */
@@ -310,6 +342,7 @@ static void supervise(int signals)
         for (int at = 0; at < proxy_count; at++)
             if (events[at + 1].revents && !proxy_serve(&proxies[at]))
                 running--;
+        leftovers_settle();
         if (clock_now_ns() >= due_ns)
             phase_expire();
     }

@@ -8,7 +8,7 @@
 /* As many as the library allows: see link/shm/host.h. */
 enum { HOST_RANK_LIMIT = 4096 };
 
-/* Returns mpiexec's exit status, once no process of the job is left. */
+/* Returns mpiexec's exit status, once no rank is left. See leftovers.h for their children. */
 int supervisor_run(const struct launch_plan *plan);
 
 #endif
