@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #define USE_ANOTHER "Start the job with Weir's mpiexec"
-#define USE_PMIX "Have it offer PMIx (`mpiexec --pmi=pmix`), or use Weir's mpiexec"
+#define USE_PMIX "Have it offer PMIx, or use Weir's mpiexec"
 
 /* Where only a rank is announced, rank 0 cannot know. The others' failure then ends the job. */
 static const struct launcher_sign {
@@ -18,7 +18,6 @@ static const struct launcher_sign {
     {"PALS_RANKID", 0, "Cray's PALS", USE_PMIX},
     {"ALPS_APP_PE", 0, "Cray's aprun", USE_ANOTHER},
     {"SLURM_STEP_NUM_TASKS", 1, "srun", "Use `srun --mpi=pmi2` or `srun --mpi=pmix`"},
-    {"FLUX_JOB_SIZE", 1, "Flux", "Use `flux run -o pmi=simple`"},
     {"JSM_NAMESPACE_SIZE", 1, "jsrun", USE_ANOTHER},
     {"MP_CHILD", 0, "IBM's poe", USE_ANOTHER},
     {"MV2_COMM_WORLD_SIZE", 1, "MVAPICH's launcher", USE_ANOTHER},

@@ -6,7 +6,19 @@ import shutil
 import sys
 import unittest
 
-from support import BIN, BUILD, HERE, MPIEXEC, SCRATCH, Case, greetings, mpiexec, must, run, sample_rank
+from support import (
+    BIN,
+    BUILD,
+    HERE,
+    MPIEXEC,
+    SCRATCH,
+    Case,
+    greetings,
+    mpiexec,
+    must,
+    run,
+    sample_rank,
+)
 
 USER = "unshare", "--user"
 NUMBERS = "unshare", "--map-root-user", "--pid", "--fork", "--mount-proc", "setarch", "-R"

@@ -12,6 +12,12 @@ for interface in pmi2 pmix; do
     take_steps $interface 2 init finalize open talk close
 done
 
+behaviour "mpiexec works within a step that holds the whole allocation"
+# shellcheck disable=SC2016 # for the step's shell
+succeeds salloc -Q -N 2 -n 16 srun sh -c '[ "$SLURM_PROCID" != 0 ] || exec "$@"' sh \
+    "$build/bin/mpiexec" -n 2 --map-by node hostname
+says '^n1$' '^n2$'
+
 behaviour "PMIx leaves the program's signals alone"
 succeeds launch pmix 2 "$scenarios" signals
 
