@@ -106,7 +106,8 @@ void coll_comm_set_scope(struct coll_comm *comm, struct error_scope *scope)
 /* Numbers the group's hosts in the order of their lowest ranks, and returns how many there are. */
 static int hosts_number(const struct rank_map *map, int *host_of)
 {
-    int *numbers = memory_zeroed((size_t)job.host_count, sizeof(int)); /* one more than each */
+    int *numbers =
+        memory_zeroed((size_t)job.processes.host_count, sizeof(int)); /* one more than each */
     int count = 0;
     for (int rank = 0; rank < map->size; rank++) {
         int *number = &numbers[job_host_of(rank_map_process(map, rank))];
@@ -162,7 +163,7 @@ static struct host_layout *hosts_find(const struct coll_comm *comm)
 
 struct host_layout *coll_comm_hosts(struct coll_comm *comm)
 {
-    if (job.host_count > 1 && !comm->hosts_are_known) {
+    if (job.processes.host_count > 1 && !comm->hosts_are_known) {
         comm->hosts = hosts_find(comm);
         comm->hosts_are_known = true;
     }

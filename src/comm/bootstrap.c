@@ -11,6 +11,10 @@ static struct rank_map *all_processes;
 
 enum purpose { MAKE_INTRACOMM, JOIN_WITHIN_GROUP, JOIN_BETWEEN_LEADERS };
 
+/* On the new communicator's context, lists have those as their tags, and a member's contact this.
+ */
+enum { CONTACT_TAG = JOIN_BETWEEN_LEADERS + 1 };
+
 /* Says which bootstrap a message is for. It has no padding, so its bytes can be compared. */
 struct bootstrap_label {
     uint64_t parent_id;
@@ -21,7 +25,10 @@ struct bootstrap_label {
 
 struct bootstrap_payload {
     struct context_offer offer;
-    int64_t group_size; /* in a leader's message about its group */
+
+    /* In a leader's message about its group, and then of both. */
+    int32_t group_size;
+    uint8_t spans_jobs, spans_hosts;
 };
 
 /* It is sent only up to the end of the label's text. */
@@ -58,7 +65,9 @@ static struct bootstrap_label label_of(struct bootstrap_key key, enum purpose pu
 {
     struct bootstrap_label label = {.parent_id = key.parent_id, .tag = key.tag, .purpose = purpose};
     for (int i = 0; members && i < members->size; i++)
-        label.members_hash = hash_mix(label.members_hash + 1 + rank_map_process(members, i));
+        label.members_hash =
+            hash_mix(label.members_hash + 1 +
+                     process_table_name(&job.processes, rank_map_process(members, i)).rank);
     size_t length = strlen(key.text);
     assert(length <= BOOTSTRAP_TEXT_LIMIT);
     memcpy(label.text, key.text, length);
@@ -244,27 +253,17 @@ enum error bootstrap_open_comm(struct bootstrap_key key, struct comm **comm)
 /* Turns a leader's payload for its own group into both offers and the size of the remote group. */
 static void exchange_payload(const struct intercomm_side *side, struct bootstrap_payload *payload)
 {
-    struct bootstrap_message mine = {{payload->offer, side->group->size},
-                                     label_of(side->leaders_key, JOIN_BETWEEN_LEADERS, NULL)};
+    struct bootstrap_message mine = {
+        {payload->offer, side->group->size,
+         side->remote_leader >= job.size || joined_is_in(side->group),
+         job_host_of(side->remote_leader) != job.host || joined_spans_hosts(side->group)},
+        label_of(side->leaders_key, JOIN_BETWEEN_LEADERS, NULL)};
     struct request *send = message_start_send(&mine, side->remote_leader);
     *payload = payload_receive(side->remote_leader, &mine.label);
     request_finish(send, NULL);
     offer_combine(&payload->offer, &mine.payload.offer);
-}
-
-static void exchange_groups(const struct intercomm_side *side, struct context *context,
-                            const struct buffer *remote)
-{
-    size_t size = (size_t)side->group->size;
-    int *local = memory_zeroed(size, sizeof *local);
-    for (int rank = 0; rank < side->group->size; rank++)
-        local[rank] = rank_map_process(side->group, rank);
-    struct envelope other = {context, side->remote_leader, JOIN_BETWEEN_LEADERS};
-    struct buffer outgoing = buffer_of_bytes(local, size * sizeof *local);
-    struct request *send = msg_start_send(&other, &outgoing, SEND_STANDARD);
-    msg_receive(&other, remote, NULL);
-    request_finish(send, NULL);
-    free(local);
+    payload->spans_jobs |= mine.payload.spans_jobs;
+    payload->spans_hosts |= mine.payload.spans_hosts;
 }
 
 static void bcast_group(const struct bootstrap_tree *tree, struct context *context,
@@ -282,6 +281,62 @@ static void bcast_group(const struct bootstrap_tree *tree, struct context *conte
     }
 }
 
+/* Gives every member the other group's `remote`, for the leader's `local`. */
+static void exchange_lists(const struct intercomm_side *side, const struct bootstrap_tree *tree,
+                           struct context *context, struct buffer local, struct buffer remote)
+{
+    if (tree->place == 0) {
+        struct envelope other = {context, side->remote_leader, JOIN_BETWEEN_LEADERS};
+        struct request *send = msg_start_send(&other, &local, SEND_STANDARD);
+        msg_receive(&other, &remote, NULL);
+        request_finish(send, NULL);
+    }
+    bcast_group(tree, context, &remote);
+}
+
+/* Within one job, a process is its index. */
+static struct rank_map *learn_processes(const struct intercomm_side *side,
+                                        const struct bootstrap_tree *tree, struct context *context)
+{
+    size_t local_size = tree->place == 0 ? (size_t)side->group->size : 0;
+    size_t remote_size = (size_t)tree->message.payload.group_size;
+    int *local = memory_zeroed(local_size + remote_size, sizeof *local);
+    int *remote = local + local_size;
+    for (size_t rank = 0; rank < local_size; rank++)
+        local[rank] = rank_map_process(side->group, (int)rank);
+    exchange_lists(side, tree, context, buffer_of_bytes(local, local_size * sizeof *local),
+                   buffer_of_bytes(remote, remote_size * sizeof *remote));
+    struct rank_map *map = rank_map_create((int)remote_size, remote);
+    free(local);
+    return map;
+}
+
+/* Between jobs, some members may never have heard of each other. This begins a join. */
+static struct rank_map *learn_contacts(const struct intercomm_side *side,
+                                       const struct bootstrap_tree *tree, struct context *context)
+{
+    size_t local_size = tree->place == 0 ? (size_t)side->group->size : 0;
+    size_t remote_size = (size_t)tree->message.payload.group_size;
+    struct contact own = joined_begin(tree->message.payload.spans_hosts);
+    struct contact *local = memory_zeroed(local_size + remote_size, sizeof own);
+    struct contact *remote = local + local_size;
+    struct envelope member = {context, rank_map_process(side->group, side->leader), CONTACT_TAG};
+    struct buffer data = buffer_of_bytes(&own, sizeof own);
+    struct request *send = msg_start_send(&member, &data, SEND_STANDARD);
+    for (size_t rank = 0; rank < local_size; rank++) {
+        member.rank = rank_map_process(side->group, (int)rank);
+        data = buffer_of_bytes(&local[rank], sizeof own);
+        msg_receive(&member, &data, NULL);
+    }
+    request_finish(send, NULL);
+    exchange_lists(side, tree, context, buffer_of_bytes(local, local_size * sizeof own),
+                   buffer_of_bytes(remote, remote_size * sizeof own));
+    groups_forget_departed_jobs();
+    struct rank_map *map = joined_connect(remote, (int)remote_size, KINSHIP_NONE);
+    free(local);
+    return map;
+}
+
 /* Once all have the payload. Returns one reference. */
 static struct rank_map *learn_remote_group(const struct intercomm_side *side,
                                            const struct bootstrap_tree *tree)
@@ -290,27 +345,26 @@ static struct rank_map *learn_remote_group(const struct intercomm_side *side,
     uint64_t id = (uint64_t)payload->offer.first_id + COMM_CONTEXT_BOOTSTRAP;
     struct context *context =
         context_open(process_msg, id, CONTEXT_COLLECTIVE, all_processes, job.rank);
-    int *processes = memory_zeroed((size_t)payload->group_size, sizeof *processes);
-    struct buffer list =
-        buffer_of_bytes(processes, (size_t)payload->group_size * sizeof *processes);
-    if (tree->place == 0)
-        exchange_groups(side, context, &list);
-    bcast_group(tree, context, &list);
+    struct rank_map *remote =
+        (payload->spans_jobs ? learn_contacts : learn_processes)(side, tree, context);
     context_close(context);
-    struct rank_map *remote = rank_map_create((int)payload->group_size, processes);
-    free(processes);
     return remote;
+}
+
+/* Also a barrier of both groups. */
+static void agree_on_payload(const struct intercomm_side *side, struct bootstrap_tree *tree)
+{
+    reduce_offers(tree);
+    if (tree->place == 0)
+        exchange_payload(side, &tree->message.payload);
+    bcast_payload(tree);
 }
 
 enum error bootstrap_join_groups(const struct intercomm_side *side, struct comm **inter)
 {
     struct bootstrap_tree tree =
         tree_of(side->group, side->rank, side->leader, side->group_key, JOIN_WITHIN_GROUP);
-    reduce_offers(&tree);
-    if (tree.place == 0)
-        exchange_payload(side, &tree.message.payload);
-    bcast_payload(&tree);
-
+    agree_on_payload(side, &tree);
     struct rank_map *remote = learn_remote_group(side, &tree);
     int shared = ranks_count_shared(remote, side->group);
     enum error error;
@@ -320,6 +374,10 @@ enum error bootstrap_join_groups(const struct intercomm_side *side, struct comm 
     } else {
         *inter = comm_create(comm_reserve_index(), side->group, side->rank, remote);
         error = offer_accept(&tree.message.payload.offer, inter);
+    }
+    if (tree.message.payload.spans_jobs) {
+        agree_on_payload(side, &tree);
+        joined_end(remote);
     }
     rank_map_release(remote);
     return error;

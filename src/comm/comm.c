@@ -200,6 +200,29 @@ void comm_free(struct comm *comm)
     comm_release(comm);
 }
 
+static void close_contexts(struct comm *comm)
+{
+    extension_destroy(&comm->partitioned);
+    context_close(comm->context);
+    coll_comm_close(comm->coll);
+    comm->context = NULL;
+}
+
+void comm_disconnect(struct comm *comm)
+{
+    if (joined_is_in(comm->local) || joined_is_in(comm->peers)) {
+        /* Not left to the last release, since the call itself may hold it. */
+        comm->freed = true;
+        if (!has_requests(comm)) {
+            close_contexts(comm);
+            open_count--;
+        }
+        deferred_frees_sweep();
+        joined_part(comm->local, comm->peers);
+    }
+    comm_free(comm);
+}
+
 struct comm *comm_hold(struct comm *comm)
 {
     comm->references++;
@@ -222,13 +245,10 @@ void comm_release(struct comm *comm)
             return;
         }
     }
-    extension_destroy(&comm->partitioned);
-    if (comm->context) {
-        context_close(comm->context);
-        coll_comm_close(comm->coll);
-    } else {
+    if (comm->context)
+        close_contexts(comm);
+    else
         enter_table(comm);
-    }
     if (comm->scope.index != INDEX_NULL)
         table_remove(&comm_table, comm->scope.index);
     if (comm->topology)

@@ -93,6 +93,11 @@ void comms_abandon(void);
 /* Local. Pending operations carry on. Its attributes must be gone. It lasts, with its index, until
  * every hold has been released and its requests are gone. */
 void comm_free(struct comm *comm);
+
+/* Collective, once every member's sends are flushed. Frees it, and lets go of the members in other
+ * jobs, unless it still has requests. */
+void comm_disconnect(struct comm *comm);
+
 struct comm *comm_hold(struct comm *comm);
 void comm_release(struct comm *comm);
 

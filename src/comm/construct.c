@@ -6,6 +6,7 @@
 #include "comm/attribute.h"
 #include "comm/group.h"
 #include "comm/topology.h"
+#include "job/job.h"
 
 /* Offers */
 
@@ -23,7 +24,7 @@ void offer_combine(struct context_offer *offer, const struct context_offer *othe
     offer->is_full = MAX(offer->is_full, other->is_full);
 }
 
-static enum error refuse_one_more(void)
+enum error offer_refuse(void)
 {
     return error_set(ERR_OTHER,
                      "a member has %d communicators, windows and files already, which is the "
@@ -39,7 +40,7 @@ enum error offer_accept(const struct context_offer *offer, struct comm **comm)
     }
     comm_free(*comm);
     *comm = NULL;
-    return refuse_one_more();
+    return offer_refuse();
 }
 
 /* The offers of a communicator's members, on their way to all of them. A reduction between two
@@ -80,7 +81,7 @@ static enum error agree_on_child(struct comm *parent, struct comm **child)
     struct context_agreement agreement;
     enum error error = agreement_start(&agreement, parent, true);
     if (!error && agreement_result(&agreement)->is_full)
-        error = refuse_one_more();
+        error = offer_refuse();
     if (*child && !error)
         return offer_accept(agreement_result(&agreement), child);
     if (*child)
@@ -183,7 +184,7 @@ static void duplication_describe(const struct request *request, struct wait_for 
 
 static enum error duplication_result(struct request *request)
 {
-    return request->outcome.error ? refuse_one_more() : OK;
+    return request->outcome.error ? offer_refuse() : OK;
 }
 
 static enum error duplication_destroy(struct request *request)
@@ -275,7 +276,7 @@ enum error comm_split(struct comm *parent, int64_t colour, int key, struct comm 
         error = split_gather(parent->coll, parent->peers, &mine, &offer, &remote);
 
     if (!error && offer.is_full)
-        error = refuse_one_more();
+        error = offer_refuse();
 
     *child = NULL;
     if (!error && local->size > 0 && (!remote || remote->size > 0)) {
@@ -338,7 +339,8 @@ enum error comm_merge(struct comm *inter, bool is_high, struct comm **merged)
     if (error)
         return error;
     if (is_high == remote_is_high)
-        is_high = rank_map_process(inter->local, 0) > rank_map_process(inter->peers, 0);
+        is_high = process_table_precedes(&job.processes, rank_map_process(inter->peers, 0),
+                                         rank_map_process(inter->local, 0));
 
     struct rank_map *members =
         is_high ? ranks_union(inter->peers, inter->local) : ranks_union(inter->local, inter->peers);

@@ -18,6 +18,9 @@ struct context_offer {
 struct context_offer offer_make(bool is_first_member);
 void offer_combine(struct context_offer *offer, const struct context_offer *other);
 
+/* The error for an offer that is full. */
+enum error offer_refuse(void);
+
 /* Opens `*comm` on the combined offer; if some member is full, frees it and leaves NULL instead. */
 enum error offer_accept(const struct context_offer *offer, struct comm **comm);
 

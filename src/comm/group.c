@@ -37,6 +37,22 @@ void group_free(struct group *group)
     group_release(group);
 }
 
+static bool any_group_names(int first, int count)
+{
+    for (uint32_t index = 0; index < groups.count; index++) {
+        const struct group *group = table_get(&groups, index);
+        for (int rank = 0; group && rank < group->map->size; rank++)
+            if ((unsigned)(rank_map_process(group->map, rank) - first) < (unsigned)count)
+                return true;
+    }
+    return false;
+}
+
+void groups_forget_departed_jobs(void)
+{
+    process_table_prune(&job.processes, any_group_names);
+}
+
 struct group *group_hold(struct group *group)
 {
     group->references++;

@@ -22,6 +22,9 @@ void group_free(struct group *group);
 struct group *group_hold(struct group *group);
 void group_release(struct group *group);
 
+/* Frees the indices of the other jobs that are disconnected and in no group of the program's. */
+void groups_forget_departed_jobs(void);
+
 /* The rank in `to` of each of `count` ranks of `from`, or UNDEFINED, in time linear in the sizes.
  * Null `ranks` stands for 0, 1, 2... RANK_NONE maps to itself. */
 void ranks_translate(const struct rank_map *from, int count, const int *ranks,

@@ -2,6 +2,7 @@
 
 #include "comm/construct.h"
 #include "comm/info.h"
+#include "job/identity.h"
 #include "job/job.h"
 #include "os/hardware.h"
 
@@ -31,6 +32,12 @@ struct rank_map *process_set_members(enum process_set set)
                                     : rank_map_create_strided(1, job.rank, 1);
 }
 
+/* The same in every job, and far from any other host's. */
+static int64_t colour_of_host(void)
+{
+    return (int64_t)(job_host_key() >> 2);
+}
+
 /* The same in processes that are bound within the same part of the same host. */
 static int64_t colour_of_hardware(const char *kind)
 {
@@ -38,7 +45,7 @@ static int64_t colour_of_hardware(const char *kind)
         kind += strlen(HWLOC_PREFIX);
     bool is_host = strcmp(kind, "mpi_shared_memory") == 0 || strcasecmp(kind, "Machine") == 0;
     int part = is_host ? 0 : hardware_part(kind);
-    return part < 0 ? UNDEFINED : (int64_t)job.host << 32 | part;
+    return part < 0 ? UNDEFINED : colour_of_host() + part;
 }
 
 static int64_t colour_as_hinted(const struct info *hints)
@@ -50,7 +57,7 @@ static int64_t colour_as_hinted(const struct info *hints)
     enum process_set set = name ? process_set_named(name) : PROCESS_SET_COUNT;
     if (set == PROCESS_SET_COUNT)
         return UNDEFINED;
-    return set == PROCESS_SET_WORLD ? 0 : job.rank;
+    return (int64_t)(job_id() >> 2) + (set == PROCESS_SET_WORLD ? 0 : job.rank);
 }
 
 /* Tries level after level. A member that gave MPI_UNDEFINED cannot know that the others are doing
@@ -78,7 +85,7 @@ enum error comm_split_by_resource(struct comm *parent, enum sharing sharing, str
 {
     switch (sharing) {
     case SHARING_MEMORY:
-        return comm_split(parent, job.host, key, child);
+        return comm_split(parent, colour_of_host(), key, child);
     case SHARING_AS_HINTED:
         return comm_split(parent, colour_as_hinted(hints), key, child);
     case SHARING_NEXT_LEVEL:

@@ -73,8 +73,8 @@ class Parameter:
 
 
 def string_parameter(name: str, is_input: bool, function: str) -> Parameter:
-    # Only the keys and values of an info lose their leading blanks too.
-    trim = "true" if function.startswith("Info_") else "false"
+    # Only the keys and values of an info, and commands, lose their leading blanks too.
+    trim = "true" if function.startswith("Info_") or name == "command" else "false"
     room = "0" if is_input else "LONGEST_RESULT_BYTES"
     before = f"char *c_{name} = string_to_c({name}, {name}_length, {trim}, {room});"
     after = f"free(c_{name});"
@@ -82,6 +82,15 @@ def string_parameter(name: str, is_input: bool, function: str) -> Parameter:
         after = f"string_to_fortran(c_{name}, {name}, {name}_length); {after}"
     declared = f"CHARACTER(LEN=*) :: {name}"
     return Parameter(name, f"char *{name}", f"c_{name}", declared, before, after, True)
+
+
+def command_line_parameter(name: str) -> Parameter:
+    """The arrays of strings of the spawn calls, which only the root may read."""
+    rows = "1" if name == "argv" else "*count"
+    made = f"{name}_to_c({name}, {name}_length, rows_at_root({rows}, *root, *comm))"
+    c_type, shape = ("char ***", "count, *") if name == "array_of_argv" else ("char **", "*")
+    before, declared = f"{c_type}c_{name} = {made};", f"CHARACTER(LEN=*) :: {name}({shape})"
+    return Parameter(name, f"char *{name}", f"c_{name}", declared, before, f"free(c_{name});", True)
 
 
 def parse_parameter(text: str, function: str) -> Parameter:
@@ -95,8 +104,8 @@ def parse_parameter(text: str, function: str) -> Parameter:
 
     if c_type == "char" and depth == 1:
         return string_parameter(name, bool(const), function)
-    if c_type == "char":  # the command lines of the spawn calls, which are refused unread
-        return Parameter(name, f"void *{name}", name, unchecked)
+    if c_type == "char":
+        return command_line_parameter(name)
     if c_type == "void":
         return Parameter(name, f"void *{name}", f"buffer_to_c({name})", unchecked)
     if c_type.endswith("_function"):
@@ -116,6 +125,8 @@ def parse_parameter(text: str, function: str) -> Parameter:
         result.after = f"*{name} = PMPI_File_c2f(c_{name});" if depth else ""
     elif "[3]" in brackets:
         result.received = f"int {name}[][3]"
+    elif name == "array_of_errcodes":
+        result.passed = f"errcodes_to_c({name})"
     elif name in WEIGHTS:
         result.passed = f"weights_to_c({name})"
     elif name == "index" and not brackets:

@@ -35,6 +35,8 @@ def array_length(name: str, function: Function) -> str:
             return f"neighbor_count(*comm, {int(name == 'sendtypes')})"
         unread = "buffer_to_c(sendbuf) == MPI_IN_PLACE ? 0 : " if name == "sendtypes" else ""
         return f"{unread}peer_count(*comm)"
+    if name == "array_of_info":
+        return "rows_at_root(*count, *root, *comm)"
     counts = ("count", "incount", "max_datatypes")
     return next(f"*{p.name}" for p in function.parameters if p.name in counts)
 
@@ -50,9 +52,7 @@ def convert_handle(parameter: Parameter, function: Function) -> None:
         return
     c_type, kind = f"MPI_{match[1]}", match[1].replace("Datatype", "Type")
     parameter.received = f"MPI_Fint *{name}"
-    if name == "array_of_info":  # of the spawn call, which is refused unread
-        parameter.passed = f"(void *){name}"
-    elif parameter.declared.endswith("(*)"):
+    if parameter.declared.endswith("(*)"):
         parameter.before = f"int {name}_count = {array_length(name, function)}; "
         parameter.before += f"{c_type} *c_{name} = {kind}_array_to_c({name}, {name}_count);"
         parameter.passed = f"c_{name}"

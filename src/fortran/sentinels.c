@@ -30,3 +30,17 @@ int *weights_to_c(int *weights)
         return MPI_WEIGHTS_EMPTY;
     return weights;
 }
+
+int *errcodes_to_c(int *errcodes)
+{
+    bool ignored = errcodes == &mpipriv2_.errcodes_ignore ||
+                   errcodes == &__mpi_f08_link_constants_MOD_mpi_errcodes_ignore;
+    return ignored ? MPI_ERRCODES_IGNORE : errcodes;
+}
+
+bool is_argv_null(const char *argv)
+{
+    return argv == &mpiprivc_.argv_null || argv == &mpiprivc_.argvs_null ||
+           argv == &__mpi_f08_link_constants_MOD_mpi_argv_null ||
+           argv == &__mpi_f08_link_constants_MOD_mpi_argvs_null;
+}

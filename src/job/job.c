@@ -35,7 +35,7 @@ static const struct launcher *launcher_find(void)
 }
 
 /* A name alone will not do: containers on several machines may share one. */
-static struct host_identity host_identify(void)
+struct host_identity job_host_identity(void)
 {
     struct host_identity identity = {.isolation = isolation_read()};
     struct stat network;
@@ -97,7 +97,7 @@ static void layout_publish(void)
 /* Only rank 0 reads every identity, so the job's questions grow with its size, not the square. */
 static void layout_exchange(void)
 {
-    struct host_identity identity = host_identify();
+    struct host_identity identity = job_host_identity();
     launcher->put("job_identity", &identity, sizeof identity);
     job_fence();
     if (job.rank == 0)
@@ -227,7 +227,7 @@ enum error job_start(void)
         hosts_find();
     if (!job.is_open)
         job.host_leader = job_process_at(job.host, 0);
-    job.processes = process_table_of_job(job.name, job.size, layout.host_of);
+    job.processes = process_table_of_job(job.size, layout.host_of, job.host_count);
     return OK;
 }
 
@@ -294,6 +294,8 @@ static _Noreturn void abort_tell_launcher(int signal_number)
     (void)signal_number;
     /* A launcher that is cut off from its other hosts may never answer. */
     abort_set_deadline(ABORT_PATIENCE_SECONDS, abort_finish);
+    if (job.on_abort)
+        job.on_abort(abort_status);
     if (launcher && launcher != &launcher_none) {
         job_output_await_reader(STDOUT_FILENO);
         job_output_await_reader(STDERR_FILENO);
@@ -322,6 +324,16 @@ void job_abort(int status)
         fortran_flush(NULL);
     fflush(NULL);
     abort_tell_launcher(0);
+}
+
+int job_launcher_pid(void)
+{
+    return launcher == &launcher_none ? 0 : getppid();
+}
+
+int job_launcher_slot_count(void)
+{
+    return 0;
 }
 
 int job_host_of(int process)
@@ -368,7 +380,6 @@ void job_fence(void)
 
 void job_get(int process, const char *key, void *value, size_t bytes)
 {
-    struct process_name name = process_table_name(&job.processes, process);
-    assert(name.job == job.name);
-    launcher->get(name.rank, key_of_this_start(key).chars, value, bytes);
+    assert(process < job.size);
+    launcher->get(process, key_of_this_start(key).chars, value, bytes);
 }

@@ -11,11 +11,12 @@ struct job {
     int appnum;     /* which of the launcher's programs this is */
     int host_count; /* hosts are numbered in the order of their lowest ranks */
     int host;
-    int host_rank, host_size; /* among the processes of this host, in rank order */
-    int host_leader;          /* the process that makes the memory that this host shares */
-    bool is_open;             /* this start; see job_enter() */
-    char name[64];            /* the same in every rank; what `weir ps` takes as JOB */
+    int host_rank, host_size;  /* among the processes of this host, in rank order */
+    int host_leader;           /* the process that makes the memory that this host shares */
+    bool is_open;              /* this start; see job_enter() */
+    char name[JOB_NAME_BYTES]; /* the same in every rank; what `weir ps` takes as JOB */
     struct process_table processes;
+    void (*on_abort)(int status); /* may be set; it must be safe in a signal handler */
 };
 
 extern struct job job;
@@ -51,7 +52,14 @@ void job_need(int first, int count);
 /* Ends every rank, and makes the launcher exit with `status`. Works before job_start() too. */
 _Noreturn void job_abort(int status);
 
-/* Both take constant time. Only a process of this job has a rank on its host. */
+/* Reads this process's. */
+struct host_identity job_host_identity(void);
+
+/* The process that started this one, and how many ranks it has room for. 0 if there is no such. */
+int job_launcher_pid(void);
+int job_launcher_slot_count(void);
+
+/* Only a process of this job has a rank on its host. */
 int job_host_of(int process);
 int job_host_rank_of(int process);
 

@@ -1,55 +1,92 @@
-/* Every process that this one knows of. A process is named by its job and its rank in that job.
- * The library's `int process` is an index into this table, and means nothing to another job.
+/* Every process that this one knows of. The library's `int process` is an index into this table,
+ * and means nothing to another job: between jobs, a process goes by its job's id and its rank.
  *
- * The own job comes first, so that index and rank are equal, and takes no memory here. Others
- * follow in the order in which they were added, and none is removed. An array by process follows
- * the table with memory_extend(), when it meets an index past its end.
- *
- * An index still crosses the wire, and so works only within one job, in:
- *   link/    a packet's and a frame's `from`, and a mailbox's `process`
- *   msg/     the high bits of a fresh context id; the ranks of the context for finalizing; the
- *            processes in queries, replies and the wait records of stall/record.h
- *   watch/   remote status messages, and the statuses and profiles that they carry
- *   comm/    the bootstrap context, its hash of members, and the lists that leaders trade
- *   rma/     the ranks of the context for commands
- * Also sized for one job are a host's shared memory, the monitor segment, rma/'s count of awaited
- * bytes and coll/'s numbering of hosts. The launcher gives the network addresses of its own job
- * alone. */
+ * The own job comes first, so that index and rank are equal, and takes no memory here. Each job
+ * that has been joined has a block of indices, one for each of its ranks, though only some of those
+ * may be connected. A block goes to another job once nothing names its processes. */
 #ifndef JOB_PROCESS_TABLE_H
 #define JOB_PROCESS_TABLE_H
 
-#include "base/map.h"
+#include "base/common.h"
 
-enum { PROCESS_UNKNOWN = -1 };
+enum { PROCESS_UNKNOWN = -1, JOB_NAME_BYTES = 64 };
 
 struct process_name {
-    const char *job;
-    int rank;
+    uint64_t job_id; /* never 0 */
+    int32_t rank, job_size;
 };
 
-/* Adding needs the library's lock. The `own_` fields never change, so any thread may read them. */
+/* What another job is to this one. */
+enum kinship { KINSHIP_NONE, KINSHIP_PARENT, KINSHIP_CHILD };
+
+struct joined_job {
+    uint64_t id;
+    int first, size;
+    int connected_count;
+    enum kinship kinship;
+    char name[JOB_NAME_BYTES];
+    struct joined_rank {
+        int host;
+        bool is_connected;
+    } ranks[];
+};
+
+/* Changing it needs the library's lock. `own_hosts` and `own_count` never change, so any thread may
+ * read them. */
 struct process_table {
-    const char *own_job;
     const int *own_hosts; /* by rank */
     int own_count;
+    int host_count;
 
-    int count; /* of all processes */
-    struct foreign_process **added;
-    struct foreign_job *jobs;
+    /* The rest is set by process_table_open(), and changes as jobs are joined. */
+    uint64_t own_id;
+    uint64_t *host_keys;      /* by host; the own job's come first */
+    struct joined_job **jobs; /* in the order of their blocks */
+    int job_count;
+    int connected_count; /* of other jobs' processes */
 };
 
-/* `job` and `hosts` are not copied. */
-struct process_table process_table_of_job(const char *job, int size, const int *hosts);
+/* `hosts` is not copied. */
+struct process_table process_table_of_job(int size, const int *hosts, int host_count);
 void process_table_destroy(struct process_table *table);
 
-/* Both take constant time. The job's name lasts as long as the table. */
+/* Call once, before adding any process. It takes over the keys of the own job's hosts. */
+void process_table_open(struct process_table *table, uint64_t own_id, uint64_t *host_keys);
+
+/* Finds or adds a process of another job, and marks it as connected. Processes with the same
+ * `host_key` share a host. The first to be added gives its job's name and kinship. */
+int process_table_connect(struct process_table *table, struct process_name name, uint64_t host_key,
+                          const char *job_name, enum kinship kinship);
+void process_table_disconnect(struct process_table *table, int process);
+
+/* Frees the blocks of jobs that have no connected process, unless `is_named` says otherwise. */
+void process_table_prune(struct process_table *table, bool (*is_named)(int first, int count));
+
+/* One more than the highest index that is the own job's, or lies in the block of a connected one.
+ */
+int process_table_end(const struct process_table *table);
+
+/* NULL for the own job, and for an index or id that no job has. */
+const struct joined_job *process_table_job_of(const struct process_table *table, int process);
+const struct joined_job *process_table_find_job(const struct process_table *table, uint64_t id);
+
+/* Whether the index is that of a rank of the own job, or of a connected process. */
+bool process_table_reaches(const struct process_table *table, int process);
+
+/* PROCESS_UNKNOWN unless the table reaches that process. */
+int process_table_find(const struct process_table *table, struct process_name name);
+
 struct process_name process_table_name(const struct process_table *table, int process);
 int process_table_host(const struct process_table *table, int process);
 
-/* PROCESS_UNKNOWN if no process has that name. */
-int process_table_find(const struct process_table *table, struct process_name name);
+/* An order on which all jobs agree. */
+bool process_table_precedes(const struct process_table *table, int process, int other);
 
-/* Finds the process, or adds one of another job, on `host`. The name is copied. */
-int process_table_add(struct process_table *table, struct process_name name, int host);
+/* "rank 3", "rank 0 of child job 4711"; and for a job, the part from " of" on. */
+struct process_text {
+    char chars[JOB_NAME_BYTES + 40];
+};
+struct process_text process_table_text(const struct process_table *table, int process);
+struct process_text joined_job_text(const char *name, enum kinship kinship);
 
 #endif

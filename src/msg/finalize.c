@@ -1,6 +1,7 @@
 #include "msg/finalize.h"
 
 #include "base/text.h"
+#include "msg/joined.h"
 #include "msg/progress.h"
 #include "msg/protocol/describe.h"
 #include "msg/protocol/freed_send.h"
@@ -101,6 +102,8 @@ bool msg_finalize(struct msg *msg, struct rank_map *members, bool stays)
         msg->activity.finalized = msg->unreceived.is_discarding = false;
         return false;
     }
+
+    joined_finalize();
 
     /* Nobody sends any more, so what is in the links now is the last. */
     while (msg_progress(msg)) {

@@ -138,20 +138,59 @@ struct msg *msg_create(struct platform *platform, const struct settings *chosen)
     return msg;
 }
 
+void msg_set_processes(struct msg *msg, int process_count, struct link *remote)
+{
+    coordinator_end(&msg->coordinator);
+    relief_check_reset(&msg->relief_check);
+    round_end(&msg->guess.round);
+    if (process_count > msg->peer_capacity)
+        engine_reserve_peers(msg, process_count);
+    msg->platform->process_count = process_count;
+    msg->remote = msg->platform->remote = remote;
+}
+
+static void peer_destroy(struct peer *peer)
+{
+    channel_destroy(&peer->channel);
+    rendezvous_discard(peer);
+    free(peer);
+}
+
+void msg_forget_peer(struct msg *msg, int process)
+{
+    struct peer *peer = msg->peers[process];
+    if (!peer)
+        return;
+    LIST_FOR_EACH_SAFE (at, &msg->contexts.all) {
+        if (peer->match.unexpected_count == 0)
+            break;
+        struct context *context = CONTAINER_OF(at, struct context, link);
+        for (struct match_position position;
+             unexpected_find(&context->queues, &peer->match, TAG_ANY, &position);)
+            unreceived_discard(unexpected_take(&position), context);
+    }
+    unexpected_forget_recent_lane(&peer->match);
+    flow_remove_peer(&peer->flow);
+    queries_remove_peer(&msg->queries, &peer->query);
+    msg->sends.departed_messages += peer->sends.messages;
+    msg->sends.departed_bytes += peer->sends.message_bytes;
+    list_remove(&peer->channel.busy);
+    list_remove(&peer->rendezvous.tentative);
+    list_remove(&peer->contacted);
+    msg->peers[process] = NULL;
+    peer_destroy(peer);
+}
+
 void msg_destroy(struct msg *msg)
 {
     coordinator_end(&msg->coordinator);
-    relief_check_destroy(&msg->relief_check);
+    relief_check_reset(&msg->relief_check);
     round_end(&msg->guess.round);
     queries_destroy(&msg->queries);
     LIST_FOR_EACH_SAFE (at, &msg->contexts.all)
         context_destroy(CONTAINER_OF(at, struct context, link));
-    LIST_FOR_EACH_SAFE (at, &msg->contacted) {
-        struct peer *peer = CONTAINER_OF(at, struct peer, contacted);
-        channel_destroy(&peer->channel);
-        rendezvous_discard(peer);
-        free(peer);
-    }
+    LIST_FOR_EACH_SAFE (at, &msg->contacted)
+        peer_destroy(CONTAINER_OF(at, struct peer, contacted));
     map_destroy(&msg->contexts.by_id);
     free(msg->freed.slots.pages);
     request_pool_destroy(msg);

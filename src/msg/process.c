@@ -4,8 +4,10 @@
 #include "job/job.h"
 #include "link/ofi/fabric.h"
 #include "link/shm/shm.h"
+#include "link/socket/socket_link.h"
 #include "msg/core/platform.h"
 #include "msg/finalize.h"
+#include "msg/joined.h"
 #include "msg/lifecycle.h"
 #include "msg/monitor.h"
 #include "msg/publish.h"
@@ -40,7 +42,7 @@ static int64_t swept_ns;
 static bool is_local(struct platform *self, int process)
 {
     (void)self;
-    return job_host_of(process) == job.host;
+    return process < job.size && job_host_of(process) == job.host;
 }
 
 static int64_t now_ns(struct platform *self)
@@ -89,19 +91,22 @@ static bool many_are_parked(struct platform *self)
 static uint32_t arm(struct platform *self)
 {
     armed_count++;
-    uint32_t ticket = doorbell_arm(bell, self->remote != NULL);
+    uint32_t ticket = doorbell_arm(bell, network != NULL);
     /* After arming: the reader forgets the request when it rings, so that ring must count. */
     shm_ask_for_room(self->local);
+    if (self->processes)
+        socket_link_prepare_sleep();
     return ticket;
 }
 
 static void sleep_on_bell(struct platform *self, uint32_t ticket, int64_t timeout_ns)
 {
-    bool watches = self->remote && !network_watched;
+    (void)self;
+    bool watches = network && !network_watched;
     network_watched |= watches;
     int depth = lock_suspend();
     if (watches)
-        fabric_sleep(self->remote, bell_pipe, timeout_ns);
+        fabric_sleep(network, bell_pipe, timeout_ns);
     else
         doorbell_sleep(bell, ticket, timeout_ns);
     lock_resume(depth);
@@ -123,7 +128,10 @@ static void disarm(struct platform *self)
 static void wake(struct platform *self, int process)
 {
     (void)self;
-    doorbell_ring(&host.mailboxes[job_host_rank_of(process)].bell);
+    if (LIKELY(process < job.size))
+        doorbell_ring(&host.mailboxes[job_host_rank_of(process)].bell);
+    else
+        socket_link_wake(process);
 }
 
 void process_wake(void)
@@ -141,7 +149,9 @@ static void count_processors(struct platform *self)
 {
     processor_count = host_processor_count(&host, &self->settled);
     int rank_count = job.is_open ? atomic_load(&host.header->joined) : host.size;
-    self->oversubscribed = rank_count > processor_count;
+    self->oversubscribed =
+        rank_count > processor_count || rank_count + self->joined_neighbour_count >
+                                            MAX(processor_count, self->joined_processor_count);
 }
 
 static void housekeep(struct platform *self, int64_t now)
@@ -154,6 +164,8 @@ static void housekeep(struct platform *self, int64_t now)
         swept_ns = now;
         shm_leave_quiet_rings(self->local);
     }
+    if (self->processes)
+        socket_link_leave_quiet();
     remote_status_tick(now);
 }
 
@@ -342,6 +354,7 @@ bool process_finalize(bool stays)
 void process_engine_stop(void)
 {
     monitor_leave();
+    joined_stop();
     msg_destroy(process_msg);
     process_msg = NULL;
     if (network) {

@@ -227,6 +227,8 @@ void publish_waited(struct waiter *waiter, int64_t now_ns, bool is_over)
 void msg_read_figures(const struct msg *msg, struct msg_figures *figures)
 {
     *figures = (struct msg_figures){
+        .sent_messages = msg->sends.departed_messages,
+        .sent_bytes = msg->sends.departed_bytes,
         .posted_receives = matcher_receive_count(&msg->matcher),
         .unexpected_bytes = (uint64_t)msg->matcher.usage.held_bytes,
         .unexpected_peak_bytes = (uint64_t)usage_peak_bytes(&msg->matcher.usage),

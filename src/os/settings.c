@@ -53,14 +53,18 @@ const struct setting setting_table[SETTING_COUNT] = {
      NULL, .help = "network interface; unset, the provider's choice"},
     {"WEIR_PEER_TIMEOUT", "peer-timeout", SETTING_DURATION, FIELD(peer_timeout_ns), "TIME", "60s",
      .help = "time before an unreachable host ends the job"},
+    {"WEIR_CONNECT_TIMEOUT", "connect-timeout", SETTING_DURATION, FIELD(connect_timeout_ns), "TIME",
+     "600s", .help = "how long MPI_Comm_connect waits to be accepted"},
+    {"WEIR_NAME_FOLDER", "name-folder", SETTING_TEXT, FIELD(name_folder), "FOLDER", NULL,
+     .help = "where MPI_Publish_name keeps names; unset, ~/.weir-names"},
     {"WEIR_REPORT", "report", SETTING_TEXT, FIELD(report_path), "FILE", NULL,
      .help = "record the job, and write FILE (.html or .json)", .suffixes = ".html|.json"},
 };
 
 /* Not settings, yet no mistakes: the launcher, the library and the benchmarks set these, and
  * the tests have WEIR_TEST_*. */
-static const char other_variables[] =
-    "WEIR_JOB|WEIR_APPNUM|WEIR_COMMAND|WEIR_RANKS|WEIR_CPUS|WEIR_OUTPUT|WEIR_LAUNCHER|WEIR_PEERS";
+static const char other_variables[] = "WEIR_JOB|WEIR_APPNUM|WEIR_PARENT|WEIR_COMMAND|WEIR_RANKS|"
+                                      "WEIR_CPUS|WEIR_OUTPUT|WEIR_LAUNCHER|WEIR_PEERS";
 
 const struct setting *setting_find(const char *variable)
 {

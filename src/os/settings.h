@@ -24,6 +24,8 @@ struct settings {
     const char *fabric_provider;  /* NULL: the best one */
     const char *fabric_interface; /* NULL: the provider's choice */
     int64_t peer_timeout_ns;
+    int64_t connect_timeout_ns;
+    const char *name_folder; /* NULL: in the home folder */
     const char *report_path; /* NULL: record nothing */
 };
 
@@ -52,7 +54,7 @@ struct setting {
     const char *suffixes; /* if set, a text must end in one of these, given as "a|b" */
 };
 
-enum { SETTING_COUNT = 19 };
+enum { SETTING_COUNT = 21 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* NULL if no setting has that variable. */

@@ -26,6 +26,7 @@ static struct {
     struct list replies; /* oldest first */
     size_t bytes;
     uint32_t *bytes_from; /* each process */
+    int process_count;
 } awaited = {.replies = {&awaited.replies, &awaited.replies}};
 
 void origin_stop(void)
@@ -34,6 +35,7 @@ void origin_stop(void)
     awaited.bytes = 0;
     free(awaited.bytes_from);
     awaited.bytes_from = NULL;
+    awaited.process_count = 0;
 }
 
 /* What a reply costs in requests and bookkeeping, at either end. */
@@ -193,8 +195,12 @@ static void room_describe(void *state, struct wait_for *wait_for)
 static void await_room(const struct window *window, const struct target *target)
 {
     struct room_wait state = {window, target, window_process(window, target->rank)};
-    if (UNLIKELY(!awaited.bytes_from))
-        awaited.bytes_from = memory_zeroed((size_t)job.size, sizeof *awaited.bytes_from);
+    if (UNLIKELY(state.process >= awaited.process_count)) {
+        int count = MAX(job.size, state.process + 1);
+        awaited.bytes_from = memory_extend(awaited.bytes_from, (size_t)awaited.process_count,
+                                           (size_t)count, sizeof *awaited.bytes_from);
+        awaited.process_count = count;
+    }
     while (!has_room(&state))
         msg_wait(process_msg, &(struct wait){has_room, room_describe, &state});
 }

@@ -67,7 +67,7 @@ static struct member_memory describe_member(const struct window *window,
 
 static void record_members(struct window *window, const struct member_memory *members)
 {
-    size_t room = (size_t)MIN(window->size, job.host_size);
+    size_t room = (size_t)MIN(window->size, job.host_size + job.processes.connected_count);
     window->node_ranks = memory_zeroed(room, sizeof *window->node_ranks);
     window->attachments = memory_zeroed(room, sizeof(struct attachment *));
     for (int rank = 0; rank < window->size; rank++) {

@@ -263,13 +263,14 @@ static void serve_data(struct window *window, struct am_fragment *fragment,
 
 /* Receiving. */
 
-static void serve(const struct outcome *outcome, struct am_fragment *fragment)
+static void serve(const struct request *receive, struct am_fragment *fragment)
 {
+    const struct outcome *outcome = &receive->outcome;
     struct window *window = window_at((uint32_t)outcome->tag);
     const struct am_header *header = &fragment->header;
     if (outcome->error || !fragment_is_valid(fragment, outcome->bytes) || !window ||
         !window->is_served || (unsigned)header->origin >= (unsigned)window->size ||
-        window_process(window, header->origin) != outcome->source) {
+        window_process(window, header->origin) != receive->process) {
         notice("rank %d dropped a malformed window command from rank %d", job.rank,
                outcome->source);
         return;
@@ -291,7 +292,7 @@ static void serve_and_listen(struct request *receive)
     do {
         if (receive) {
             attend_to_window_message(process_msg);
-            serve(&receive->outcome, &service.fragment);
+            serve(receive, &service.fragment);
             (void)request_free(receive);
         }
         receive = msg_start_receive(&anybody, &room);

@@ -3,7 +3,10 @@
 #include "check/check.h"
 #include "coll/nonblocking.h"
 #include "comm/predefined.h"
+#include "dynamic/names.h"
+#include "dynamic/port.h"
 #include "io/file.h"
+#include "job/identity.h"
 #include "job/job.h"
 #include "link/ofi/environment.h"
 #include "msg/monitor.h"
@@ -38,6 +41,7 @@ static const struct runtime_stage {
      */
     {job_start, job_stop},
     {spill_folder_settle, NULL},
+    {job_identity_start, NULL},
     {process_host_start, process_host_stop},
     {process_monitor_start, monitor_detach},
     {process_network_start, process_network_stop},
@@ -184,8 +188,11 @@ bool runtime_stop(bool (*is_in_use)(void))
     runtime_complete();
     turn_take();
     bool stays = is_in_use && is_in_use();
-    if (!stays)
+    if (!stays) {
+        ports_stop();
+        names_stop();
         check_finalize();
+    }
     bool stops = process_finalize(stays); /* while every layer still answers its peers */
     if (stops)
         stages_stop();

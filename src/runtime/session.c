@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "comm/predefined.h"
+#include "dynamic/spawn.h"
 #include "job/job.h"
 #include "msg/process.h"
 #include "os/lock.h"
@@ -99,8 +100,11 @@ enum error world_begin(bool is_threaded)
         return error;
     process_need(0, job.size);
     comms_open_predefined();
+    lock_acquire();
+    error = spawn_meet_parent();
+    lock_release();
     atomic_store(&stage_of_world, WORLD_RUNNING);
-    return OK;
+    return error;
 }
 
 void world_end(void)

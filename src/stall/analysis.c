@@ -16,7 +16,7 @@ static bool is_candidate(const struct wait_record *record, enum verdict verdict,
     if (!record || (record->flags & RECORD_FINALIZED))
         return record != NULL;
     if (verdict == VERDICT_SUSPECTED)
-        return record->idle_ns >= least_idle_ns;
+        return record->idle_ns >= least_idle_ns && !(record->flags & RECORD_AWAITS_OUTSIDER);
     return wait_record_says_why(record) && !(record->flags & RECORD_UNPROVABLE);
 }
 

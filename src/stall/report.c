@@ -5,6 +5,7 @@
 
 enum {
     RANGES_SHOWN = 6,
+    JOBS_SHOWN = 3,
     GROUPS_SHOWN = 10,
     RANKS_SHOWN_APART = 3,
     PLACE_COLUMN = 60,
@@ -48,6 +49,34 @@ struct report_output {
     int stacks_shown;
 };
 
+static struct process_text rank_text(const struct report_output *writer, int rank)
+{
+    static const struct process_table alone;
+    return process_table_text(writer->report->processes ? writer->report->processes : &alone, rank);
+}
+
+/* As "rank 1 and ranks 0-3 of child job 4711". */
+static void add_ranks(struct report_output *writer, const bool *members)
+{
+    const struct process_table *table = writer->report->processes;
+    int own_count = table ? table->own_count : writer->count;
+    size_t start = writer->text->length;
+    if (memchr(members, true, (size_t)own_count))
+        text_add_ranks(writer->text, members, own_count);
+    for (int at = 0, shown = 0; table && at < table->job_count; at++) {
+        const struct joined_job *job = table->jobs[at];
+        if (job->first >= writer->count || !memchr(members + job->first, true, (size_t)job->size))
+            continue;
+        if (shown++ == JOBS_SHOWN) {
+            text_add(writer->text, " and those of further jobs");
+            return;
+        }
+        text_add(writer->text, "%s", writer->text->length > start ? " and " : "");
+        text_add_ranks(writer->text, members + job->first, job->size);
+        text_add(writer->text, "%s", joined_job_text(job->name, job->kinship).chars);
+    }
+}
+
 static const struct wait_description *description_of(const struct report_output *writer, int rank)
 {
     static const struct wait_description silent = {.call = "an MPI call"};
@@ -75,17 +104,18 @@ static uint32_t flags_of(const struct report_output *writer, int rank)
 static void add_headline(struct report_output *writer)
 {
     const struct analysis *analysis = writer->report->analysis;
-    if (writer->report->verdict == VERDICT_ENDED && analysis->count == 1) {
+    const struct process_table *table = writer->report->processes;
+    int count = table ? table->own_count + table->connected_count : analysis->count;
+    if (writer->report->verdict == VERDICT_ENDED && count == 1) {
         text_add(writer->text, "deadlock: the only rank cannot continue");
     } else if (writer->report->verdict == VERDICT_ENDED) {
-        text_add(writer->text, "deadlock: none of the %d ranks can continue", analysis->count);
+        text_add(writer->text, "deadlock: none of the %d ranks can continue", count);
     } else if (writer->report->verdict == VERDICT_PROVEN) {
         text_add(writer->text, "deadlock: %d of the %d ranks can never continue",
-                 analysis->waiting_count, analysis->count);
+                 analysis->waiting_count, count);
     } else {
         text_add(writer->text, "suspected deadlock: %d of the %d ranks %s waiting in vain",
-                 analysis->waiting_count, analysis->count,
-                 analysis->waiting_count == 1 ? "is" : "are");
+                 analysis->waiting_count, count, analysis->waiting_count == 1 ? "is" : "are");
     }
 }
 
@@ -112,7 +142,7 @@ static void add_side(struct report_output *writer, const struct wait_description
         const struct wait_description *description = description_of(writer, rank);
         writer->group[rank] = in_same_turn(side, description) && agree(side, description);
     }
-    text_add_ranks(writer->text, writer->group, writer->count);
+    add_ranks(writer, writer->group);
     text_add(writer->text, " called %s", name_stack(writer, side));
     if (side->collective.root >= 0)
         text_add(writer->text, " with root %d", side->collective.root);
@@ -163,7 +193,7 @@ static void add_trouble(struct report_output *writer)
 {
     for (int rank = 0; rank < writer->count; rank++) {
         if (description_of(writer, rank)->trouble[0]) {
-            text_add(writer->text, "\n  rank %d can buffer no more: %s", rank,
+            text_add(writer->text, "\n  %s can buffer no more: %s", rank_text(writer, rank).chars,
                      description_of(writer, rank)->trouble);
             return;
         }
@@ -209,7 +239,8 @@ static void add_rank(struct report_output *writer, int rank)
 {
     const struct wait_description *description = description_of(writer, rank);
     size_t line_start = writer->text->length;
-    text_add(writer->text, "\n  rank %d %s in ", rank, verb(writer, rank, false));
+    text_add(writer->text, "\n  %s %s in ", rank_text(writer, rank).chars,
+             verb(writer, rank, false));
     add_call(writer, description);
     end_with_place(writer, line_start);
     if (description->remark[0])
@@ -221,7 +252,7 @@ static void add_folded(struct report_output *writer, int example, bool same_argu
     const struct wait_description *description = description_of(writer, example);
     size_t line_start = writer->text->length;
     text_add(writer->text, "\n  ");
-    text_add_ranks(writer->text, writer->group, writer->count);
+    add_ranks(writer, writer->group);
     text_add(writer->text, " %s for ", verb(writer, example, true));
 
     analysis_mark_targets(writer->report->analysis, writer->group, writer->scratch);
@@ -232,7 +263,7 @@ static void add_folded(struct report_output *writer, int example, bool same_argu
         any_outside |= writer->scratch[rank];
     }
     if (any_outside)
-        text_add_ranks(writer->text, writer->scratch, writer->count);
+        add_ranks(writer, writer->scratch);
     else
         text_add(writer->text, any_inside ? "each other" : "themselves");
 
@@ -243,11 +274,12 @@ static void add_folded(struct report_output *writer, int example, bool same_argu
         text_add(writer->text, "%s", writer->stack.call);
     end_with_place(writer, line_start);
     if (!same_arguments) {
-        text_add(writer->text, "\n    for example, rank %d: ", example);
+        text_add(writer->text, "\n    for example, %s: ", rank_text(writer, example).chars);
         add_call(writer, description);
     }
     if (description->remark[0])
-        text_add(writer->text, "\n    on rank %d, %s", example, description->remark);
+        text_add(writer->text, "\n    on %s, %s", rank_text(writer, example).chars,
+                 description->remark);
 }
 
 static void add_group(struct report_output *writer, int example)
@@ -267,7 +299,7 @@ static void add_group(struct report_output *writer, int example)
     if (flags_of(writer, example) & RECORD_FINALIZED) {
         size_t line_start = writer->text->length;
         text_add(writer->text, "\n  ");
-        text_add_ranks(writer->text, writer->group, writer->count);
+        add_ranks(writer, writer->group);
         text_add(writer->text, " %s already called MPI_Finalize", size == 1 ? "has" : "have");
         end_with_place(writer, line_start);
     } else if (size > RANKS_SHOWN_APART || (size > 1 && same_arguments)) {
@@ -315,7 +347,7 @@ static void add_threads(struct report_output *writer, uint32_t flag, const char 
     if (!any)
         return;
     text_add(writer->text, "\n  The other threads of ");
-    text_add_ranks(writer->text, writer->group, writer->count);
+    add_ranks(writer, writer->group);
     text_add(writer->text, " %s.", state);
 }
 
@@ -335,8 +367,8 @@ static void add_ending(struct report_output *writer, int cause)
     else if (report->verdict == VERDICT_PROVEN)
         text_add(writer->text, "\n  The job goes on while the other ranks can.");
     else if (report->stays_alive)
-        text_add(writer->text, "\n  The job stays alive for a debugger; rank %d is process %d.",
-                 cause, description_of(writer, cause)->pid);
+        text_add(writer->text, "\n  The job stays alive for a debugger; %s is process %d.",
+                 rank_text(writer, cause).chars, description_of(writer, cause)->pid);
 }
 
 void report_write(const struct report *report, struct text *text)
@@ -358,7 +390,7 @@ void report_write(const struct report *report, struct text *text)
     }
     if (example >= 0) {
         text_add(text, "\n  also stuck, elsewhere: ");
-        text_add_ranks(text, writer.pending, writer.count);
+        add_ranks(&writer, writer.pending);
     }
     add_ending(&writer, cause);
     free(writer.pending);

@@ -2,6 +2,7 @@
 #ifndef STALL_REPORT_H
 #define STALL_REPORT_H
 
+#include "job/process_table.h"
 #include "os/stack_names.h"
 #include "stall/analysis.h"
 
@@ -13,6 +14,7 @@ struct report {
     void (*name_stack)(const struct stack *stack, struct named_stack *named);
     bool strict;
     bool stays_alive;
+    const struct process_table *processes; /* NULL if all ranks are of one job */
 };
 
 /* Adds the report, without a last newline. */

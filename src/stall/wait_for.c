@@ -108,6 +108,11 @@ void wait_for_unknown(struct wait_for *wait_for)
     wait_for->record.flags |= RECORD_UNKNOWN;
 }
 
+void wait_for_outsider(struct wait_for *wait_for)
+{
+    wait_for->record.flags |= RECORD_UNKNOWN | RECORD_AWAITS_OUTSIDER;
+}
+
 static void append(char *text, size_t text_bytes, const char *format, va_list arguments)
 {
     size_t length = strlen(text);

@@ -37,6 +37,10 @@ void wait_for_background_work(struct wait_for *wait_for);
 /* May end without any process acting, as a generalized request or a file operation can. */
 void wait_for_unknown(struct wait_for *wait_for);
 
+/* The same for a process that cannot be asked, such as a client that has yet to connect. However
+ * long it takes, the rank is not suspected. */
+void wait_for_outsider(struct wait_for *wait_for);
+
 /* The arguments to show for the call, such as "source 1, tag 0". The first given is kept. */
 void wait_for_set_arguments(struct wait_for *wait_for, const char *format, ...) PRINTF_LIKE(2, 3);
 

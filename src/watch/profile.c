@@ -10,6 +10,7 @@
 void profile_init(struct profile *profile, int process_count)
 {
     profile->target_shift = profile_target_shift(process_count);
+    profile->process_count = process_count;
     profile->module_count = 1;
     profile->step_ns = FIRST_STEP_NS;
 }

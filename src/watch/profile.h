@@ -61,6 +61,7 @@ enum ending_kind {
 struct profile {
     int64_t run_ns;
     uint32_t target_shift, site_count, module_count, sample_count;
+    int32_t process_count;
     int64_t step_ns;                        /* doubles whenever the samples are full */
     struct tally sizes[PROFILE_SIZE_COUNT]; /* by profile_size_class() */
     struct tally targets[PROFILE_TARGET_LIMIT];
@@ -88,9 +89,11 @@ static inline unsigned profile_target_shift(int process_count)
 
 static inline void profile_count_message(struct profile *profile, int process, size_t bytes)
 {
-    struct tally *tallies[] = {&profile->targets[process >> profile->target_shift],
-                               &profile->sizes[profile_size_class(bytes)]};
-    for (size_t i = 0; i < COUNT_OF(tallies); i++) {
+    /* A message to another job counts only by its size. */
+    int target = MIN(process >> profile->target_shift, PROFILE_TARGET_LIMIT - 1);
+    struct tally *tallies[] = {&profile->sizes[profile_size_class(bytes)],
+                               &profile->targets[target]};
+    for (int i = 0; i <= (process < profile->process_count); i++) {
         tallies[i]->messages++;
         tallies[i]->bytes += bytes;
     }

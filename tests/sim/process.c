@@ -75,6 +75,7 @@ static void process_enter(int process)
         .host_rank = process - host * first_count,
         .host_size = host ? world.rank_count - first_count : first_count,
     };
+    job.processes.host_count = job.host_count;
 }
 
 static void *process_memory_at(int process, uint64_t address)

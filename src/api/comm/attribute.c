@@ -5,6 +5,7 @@
 #include "api/args/window.h"
 #include "api/call/error_code.h"
 #include "job/job.h"
+#include "job/universe.h"
 
 void *attribute_as_pointer(struct attribute_value *value)
 {
@@ -165,6 +166,7 @@ static struct attribute_reading read_predefined_of_comm(int keyval)
     /* Each host has its own monotonic clock. */
     static const int tag_limit = TAG_LIMIT, host = MPI_PROC_NULL, io = MPI_ANY_SOURCE;
     static const int truth[] = {false, true};
+    static int universe_size;
     switch (keyval) {
     case MPI_TAG_UB:
         return reading_of_int(&tag_limit);
@@ -178,8 +180,9 @@ static struct attribute_reading read_predefined_of_comm(int keyval)
         return reading_of_int(&last_error_class);
     case MPI_APPNUM:
         return job.appnum >= 0 ? reading_of_int(&job.appnum) : (struct attribute_reading){0};
-    default: /* MPI_UNIVERSE_SIZE: no more processes can be spawned */
-        return reading_of_int(&job.size);
+    default:
+        universe_size = job_universe_size();
+        return reading_of_int(&universe_size);
     }
 }
 

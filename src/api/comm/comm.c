@@ -75,13 +75,6 @@ int MPI_Comm_remote_group(MPI_Comm handle, MPI_Group *group)
 }
 
 /* Nothing spawns processes, so none has a parent. */
-int MPI_Comm_get_parent(MPI_Comm *parent)
-{
-    struct call *call = CALL();
-    arg_new_comm(call, parent);
-    return call_finish(call);
-}
-
 int MPI_Comm_set_name(MPI_Comm handle, const char *comm_name)
 {
     struct call *call = CALL();
@@ -137,7 +130,7 @@ static int release(struct call *call, MPI_Comm *handle, bool waits_for_members)
         call->error = coll_barrier(comm->coll, NULL);
     }
     if (call_ok(call)) {
-        comm_free(comm);
+        (waits_for_members ? comm_disconnect : comm_free)(comm);
         *handle = MPI_COMM_NULL;
     }
     return call_finish(call);

@@ -127,7 +127,9 @@ int MPI_Comm_create(MPI_Comm comm, MPI_Group handle, MPI_Comm *newcomm)
         /* Members may give different groups if those are disjoint, so a first process names one. */
         int colour = UNDEFINED;
         if (group->rank != UNDEFINED)
-            colour = parent->is_inter ? 0 : rank_map_process(group->map, 0);
+            colour = parent->is_inter
+                         ? 0
+                         : rank_map_find(parent->local, rank_map_process(group->map, 0));
         call->error = comm_split(parent, colour, group->rank, &child);
     }
     return comm_hand_out(call, child, newcomm);

@@ -2,22 +2,26 @@
 
 #include "fortran/arguments.h"
 
-#define ARRAY_CONVERSIONS(kind, type)                                                              \
+#define ARRAY_TO_C(kind, type)                                                                     \
     type *kind##_array_to_c(const MPI_Fint *handles, int count)                                    \
     {                                                                                              \
         void **array = fortran_allocate((count > 0 ? (size_t)count : 1) * sizeof(void *));         \
         for (int i = 0; i < count; i++)                                                            \
             array[i] = PMPI_##kind##_f2c(handles[i]);                                              \
         return (void *)array;                                                                      \
-    }                                                                                              \
+    }
+#define ARRAY_TO_FORTRAN(kind, type)                                                               \
     void kind##_array_to_fortran(const type *array, MPI_Fint *handles, int count)                  \
     {                                                                                              \
         for (int i = 0; i < count; i++)                                                            \
             handle_store(&handles[i], PMPI_##kind##_c2f(array[i]));                                \
     }
 
-ARRAY_CONVERSIONS(Type, MPI_Datatype)
-ARRAY_CONVERSIONS(Request, MPI_Request)
+ARRAY_TO_C(Type, MPI_Datatype)
+ARRAY_TO_C(Info, MPI_Info)
+ARRAY_TO_C(Request, MPI_Request)
+ARRAY_TO_FORTRAN(Type, MPI_Datatype)
+ARRAY_TO_FORTRAN(Request, MPI_Request)
 
 int peer_count(MPI_Fint comm)
 {

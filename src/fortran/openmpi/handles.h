@@ -13,6 +13,7 @@ static inline void handle_store(MPI_Fint *place, MPI_Fint value)
 
 /* Copies for C, which the caller frees. A count under 1 reads nothing. */
 MPI_Datatype *Type_array_to_c(const MPI_Fint *handles, int count);
+MPI_Info *Info_array_to_c(const MPI_Fint *handles, int count);
 MPI_Request *Request_array_to_c(const MPI_Fint *handles, int count);
 
 void Type_array_to_fortran(const MPI_Datatype *array, MPI_Fint *handles, int count);

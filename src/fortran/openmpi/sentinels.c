@@ -22,3 +22,13 @@ int *weights_to_c(int *weights)
         return MPI_UNWEIGHTED;
     return weights == &mpi_fortran_weights_empty_ ? MPI_WEIGHTS_EMPTY : weights;
 }
+
+int *errcodes_to_c(int *errcodes)
+{
+    return errcodes == &mpi_fortran_errcodes_ignore_ ? MPI_ERRCODES_IGNORE : errcodes;
+}
+
+bool is_argv_null(const char *argv)
+{
+    return argv == &mpi_fortran_argv_null_ || argv == &mpi_fortran_argvs_null_;
+}

@@ -7,13 +7,13 @@
 #include "link/ofi/progress_thread.h"
 #include "link/ofi/receive.h"
 #include "link/ofi/send.h"
+#include "os/descriptors.h"
 #include "os/settings.h"
 #include "os/threads.h"
 
 #include <errno.h>
 #include <sys/eventfd.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 /* For providers that cannot wake a sleeper: naps start short, and double while nothing happens. */
@@ -131,17 +131,6 @@ static const struct link_ops fabric_ops = {
     .close = fabric_close,
 };
 
-/* TCP takes a descriptor for each peer, and the usual soft limit is 1024. */
-static void descriptor_limit_raise(void)
-{
-    struct rlimit limit;
-    rlim_t wanted = 2 * (rlim_t)job.size + 512;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < wanted) {
-        limit.rlim_cur = MIN(wanted, limit.rlim_max);
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 enum error fabric_open(struct link **link)
 {
     struct fabric *fabric = memory_allocate(sizeof *fabric);
@@ -153,7 +142,7 @@ enum error fabric_open(struct link **link)
         .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
         .nap_ns = SHORTEST_NAP_NS,
     };
-    descriptor_limit_raise();
+    descriptors_make_room(2 * (size_t)job.size); /* TCP has up to two for each peer */
     struct thread_set threads_before = threads_list();
 
     enum error error = OK;
@@ -168,7 +157,7 @@ enum error fabric_open(struct link **link)
         return error;
     }
 
-    fabric->route_count = job.processes.count;
+    fabric->route_count = job.size;
     fabric->routes = memory_zeroed((size_t)fabric->route_count, sizeof(struct fabric_route *));
     list_init(&fabric->bulk.unposted);
     fabric_sender_open(fabric);

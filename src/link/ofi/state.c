@@ -37,12 +37,9 @@ void frame_destroy(struct frame *frame)
 
 struct fabric_route *fabric_route_get(struct fabric *fabric, int process)
 {
-    if ((unsigned)process < (unsigned)fabric->route_count && fabric->routes[process])
+    assert(process >= 0 && process < fabric->route_count);
+    if (fabric->routes[process])
         return fabric->routes[process];
-    assert(process >= 0 && process < job.processes.count);
-    fabric->routes = memory_extend(fabric->routes, (size_t)fabric->route_count,
-                                   (size_t)job.processes.count, sizeof(struct fabric_route *));
-    fabric->route_count = job.processes.count;
 
     struct peer_info peer;
     peer_info_get(&fabric->endpoint, process, &peer);

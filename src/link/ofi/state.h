@@ -128,7 +128,7 @@ struct fabric {
     struct endpoint endpoint;
     struct wire_key key;
     struct fabric_route **routes; /* by process; NULL before first contact */
-    int route_count;              /* at least the job's size */
+    int route_count;              /* the job's size */
     struct fabric_sender sender;
     struct fabric_receiver receiver;
     struct fabric_bulk bulk;

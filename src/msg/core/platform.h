@@ -3,6 +3,7 @@
 #ifndef MSG_CORE_PLATFORM_H
 #define MSG_CORE_PLATFORM_H
 
+#include "job/process_table.h"
 #include "link/link.h"
 #include "os/disk.h"
 #include "os/settings.h"
@@ -11,12 +12,18 @@
 #include "watch/profile.h"
 
 /* There is a NOTICE_SPILL for each of so many sizes. */
-enum notice { NOTICE_SPILL_FAILED, NOTICE_GUESS_LIMIT, NOTICE_SUSPECTED, NOTICE_SPILL };
+enum notice {
+    NOTICE_SPILL_FAILED,
+    NOTICE_GUESS_LIMIT,
+    NOTICE_SUSPECTED,
+    NOTICE_JOB_LOST,
+    NOTICE_SPILL
+};
 enum { NOTICE_SPILL_LEVELS = 16 };
 
 struct platform {
     int process, process_count;
-    struct link *local, *remote; /* `remote` is NULL on one host */
+    struct link *local, *remote; /* `remote` is NULL in a lone job on one host */
     struct disk *disk;
     size_t spill_block_bytes;
     _Atomic uint64_t *guessed_bytes; /* of disk, by all the ranks of the host */
@@ -68,6 +75,14 @@ struct platform {
     /* How many processes have exited without ever starting MPI. May be NULL. */
     int (*gone_count)(struct platform *platform);
 
+    /* Zeros until this process first meets another job; see msg/joined.h. From then on, some
+     * indices below `process_count` may be vacant. hold_group() is told as each context opens and
+     * goes. */
+    const struct process_table *processes;
+    void (*hold_group)(const struct rank_map *group, int change);
+    bool (*on_parting)(int process, const struct packet *packet);
+    int joined_neighbour_count, joined_processor_count; /* on this host */
+
     /* For tools. These may be NULL. conclude() may move packets. */
     struct rank_status *status;
     void (*conclude)(enum ending_kind kind, const char *text);
@@ -76,6 +91,22 @@ struct platform {
     /* For --check; NULL without it. */
     bool (*on_check)(int process, struct packet_view view);
 };
+
+static inline bool platform_is_joined(const struct platform *platform)
+{
+    return platform->processes && platform->processes->connected_count > 0;
+}
+
+/* How many processes the own job has. */
+static inline int platform_own_count(const struct platform *platform)
+{
+    return platform->processes ? platform->processes->own_count : platform->process_count;
+}
+
+static inline bool platform_reaches(const struct platform *platform, int process)
+{
+    return !platform->processes || process_table_reaches(platform->processes, process);
+}
 
 static inline int64_t platform_now_ns(struct platform *platform)
 {

@@ -37,7 +37,8 @@ enum packet_kind {
     /* These come last. They are not counted among the packets in flight. */
     PACKET_QUERY, /* `id` is an enum query_kind */
     PACKET_ANSWER,
-    PACKET_NOTE, /* between platforms */
+    PACKET_NOTE,    /* between platforms */
+    PACKET_PARTING, /* between jobs: see msg/joined.c */
     PACKET_KIND_END,
 };
 

@@ -16,6 +16,7 @@ enum { FOLLOWED_LIMIT = 512 };
 #define FIRST_AFTER_NS (400 * MILLISECOND_NS)
 #define EVERY_NS (600 * MILLISECOND_NS)
 #define STAGGER_NS (400 * MILLISECOND_NS)
+#define DEFERENCE_NS SECOND_NS
 #define WAITS_WITHIN_NS (250 * MILLISECOND_NS)
 #define PROOF_WITHIN_NS SECOND_NS
 
@@ -69,7 +70,7 @@ static void ask_for_proof(struct coordinator *coordinator, int stage, int64_t no
 {
     const struct analysis *analysis = &coordinator->analysis;
     unsigned char bitmap[BITMAP_LIMIT_BYTES] = {0};
-    size_t bytes = analysis->stuck_count == analysis->count ? 0 : ((size_t)analysis->count + 7) / 8;
+    size_t bytes = coordinator->verdict == VERDICT_ENDED ? 0 : ((size_t)analysis->count + 7) / 8;
     for (int rank = 0; bytes && rank < analysis->count; rank++)
         bitmap[rank / 8] |= (unsigned char)(analysis->stuck[rank] << rank % 8);
     begin_stage(coordinator, stage, QUERY_PROOF, now_ns);
@@ -86,6 +87,31 @@ static void ask_for_descriptions(struct coordinator *coordinator, int64_t now_ns
             round_ask(&coordinator->round, rank, (uint8_t)coordinator->verdict, NULL, 0);
 }
 
+/* In an order on which every coordinator agrees. */
+static bool precedes(const struct platform *platform, int process, int other)
+{
+    return platform->processes ? process_table_precedes(platform->processes, process, other)
+                               : process < other;
+}
+
+static int reached_count(const struct platform *platform)
+{
+    return platform_own_count(platform) +
+           (platform->processes ? platform->processes->connected_count : 0);
+}
+
+static bool is_everybody_stuck(const struct coordinator *coordinator)
+{
+    const struct analysis *analysis = &coordinator->analysis;
+    struct platform *platform = coordinator->platform;
+    for (int rank = 0; rank < analysis->count; rank++)
+        if (analysis->stuck[rank] && (analysis->records[rank]->flags & RECORD_KNOWS_OUTSIDERS))
+            return false;
+    int free_count = reached_count(platform) - analysis->stuck_count;
+    return free_count == 0 || (analysis->stuck_count > 0 && platform->gone_count &&
+                               platform->gone_count(platform) == free_count);
+}
+
 /* The first cause that has not been in such a report; -1 if there is none. */
 static int new_cause(const struct coordinator *coordinator)
 {
@@ -94,11 +120,13 @@ static int new_cause(const struct coordinator *coordinator)
         RECORD_FINALIZED | (coordinator->verdict == VERDICT_ENDED ? RECORD_ENDED : RECORD_PROVEN);
     if (coordinator->verdict == VERDICT_SUSPECTED)
         old |= RECORD_SUSPECTED;
+    int first = -1;
     for (int rank = 0; analysis->waiting_count > 0 && rank < analysis->count; rank++)
         if (analysis->stuck[rank] && analysis->distance[rank] == 0 &&
-            !(analysis->records[rank]->flags & old))
-            return rank;
-    return -1;
+            !(analysis->records[rank]->flags & old) &&
+            (first < 0 || precedes(coordinator->platform, rank, first)))
+            first = rank;
+    return first;
 }
 
 /* Returns whether the latest answers show something new to report. */
@@ -108,12 +136,8 @@ static bool analyse(struct coordinator *coordinator, enum verdict verdict)
     analysis_destroy(&coordinator->analysis);
     analysis_run(&coordinator->analysis, round_records(&coordinator->round), count, verdict,
                  coordinator->settings->suspect_after_ns);
-    struct platform *platform = coordinator->platform;
-    int stuck_count = coordinator->analysis.stuck_count;
-    bool everybody =
-        stuck_count == count || (stuck_count > 0 && platform->gone_count &&
-                                 stuck_count + platform->gone_count(platform) == count);
-    coordinator->verdict = verdict == VERDICT_PROVEN && everybody ? VERDICT_ENDED : verdict;
+    coordinator->verdict =
+        verdict == VERDICT_PROVEN && is_everybody_stuck(coordinator) ? VERDICT_ENDED : verdict;
     if (coordinator->verdict == VERDICT_PROVEN && count > 8 * BITMAP_LIMIT_BYTES)
         return false;
     return new_cause(coordinator) >= 0;
@@ -185,7 +209,8 @@ static void report(struct coordinator *coordinator)
     struct text text = {0};
     report_write(&(struct report){coordinator->verdict, &coordinator->analysis,
                                   (struct wait_description *const *)coordinator->round.answers,
-                                  platform->name_stack, coordinator->settings->strict, !ends},
+                                  platform->name_stack, coordinator->settings->strict, !ends,
+                                  platform->processes},
                  &text);
     enum ending_kind ending = ends                                        ? ENDING_DEADLOCKED
                               : coordinator->verdict == VERDICT_SUSPECTED ? ENDING_SUSPECTED
@@ -230,7 +255,8 @@ void coordinator_advance(struct coordinator *coordinator, int64_t now_ns)
 void coordinator_on_rival(struct coordinator *coordinator, int rival)
 {
     int self = coordinator->platform->process;
-    if (rival == self || (rival > self && coordinator->stage != STAGE_NONE))
+    if (rival == self ||
+        (precedes(coordinator->platform, self, rival) && coordinator->stage != STAGE_NONE))
         return;
     coordinator->last_ns = platform_now_ns(coordinator->platform);
     coordinator->led_last = false;
@@ -238,13 +264,27 @@ void coordinator_on_rival(struct coordinator *coordinator, int rival)
         coordinator_end(coordinator);
 }
 
+/* A parent knows more processes than its children, and its report is the one that users look at. */
+static bool lets_others_go_first(const struct process_table *table)
+{
+    for (int at = 0; table && at < table->job_count; at++) {
+        const struct joined_job *job = table->jobs[at];
+        if (job->connected_count > 0 &&
+            (job->kinship == KINSHIP_PARENT || job->connected_count < job->size))
+            return true;
+    }
+    return false;
+}
+
 int64_t coordinator_attend(struct coordinator *coordinator, const struct idle_state *state)
 {
     coordinator_advance(coordinator, state->now_ns);
     if (coordinator->stage != STAGE_NONE)
         return coordinator->deadline_ns - state->now_ns;
+    /* The ranks of another job may be unable to ask all of this one's. */
+    bool is_finalized = coordinator->queries->idle->activity->finalized;
     if (coordinator->settings->on_deadlock == DEADLOCK_IGNORE ||
-        coordinator->queries->idle->activity->finalized ||
+        (is_finalized && !platform_is_joined(coordinator->platform)) ||
         (coordinator->queries->reported & RECORD_ENDED))
         return INT64_MAX;
 
@@ -252,6 +292,8 @@ int64_t coordinator_attend(struct coordinator *coordinator, const struct idle_st
      * enough for a coordinator's queries to overtake them, or each would contact every rank. */
     int count = coordinator->platform->process_count, self = coordinator->platform->process;
     int64_t turn_ns = MAX(STAGGER_NS / count, 4 * PER_RANK_NS) * self;
+    if (lets_others_go_first(coordinator->platform->processes))
+        turn_ns += DEFERENCE_NS;
     int64_t every_ns =
         EVERY_NS + PER_RANK_NS * count + (coordinator->led_last ? 0 : STAGGER_NS / 2 + turn_ns);
     int64_t until_ns =
@@ -261,7 +303,7 @@ int64_t coordinator_attend(struct coordinator *coordinator, const struct idle_st
         return until_ns;
     coordinator->last_ns = state->now_ns;
     coordinator->led_last = true;
-    if (coordinator->platform->remote) {
+    if (coordinator->platform->remote && !is_finalized) {
         begin_stage(coordinator, STAGE_OWN_WAITS, QUERY_WAIT, state->now_ns);
         round_ask(&coordinator->round, self, 0, NULL, 0);
     } else {

@@ -8,12 +8,19 @@
 /* A fresh id is the taker's process number over a count of its own. */
 enum { FRESH_COUNT_BITS = 40 };
 
+/* That is unique only within a job. One that may go to another has the job's random id mixed in, so
+ * that two are the same with a chance of 2^-59, and is greater than any that has not. */
+static uint64_t job_salt(const struct platform *platform)
+{
+    return platform->processes ? (platform->processes->own_id >> 5 << 3) | UINT64_C(1) << 62 : 0;
+}
+
 uint64_t context_fresh_ids(struct msg *msg)
 {
     uint64_t count = CONTEXT_FIRST_FRESH_ID + CONTEXT_ID_BLOCK * msg->contexts.fresh_id_count++;
     if (count >> FRESH_COUNT_BITS)
         fatal("this rank has made 2^37 communicators, windows and files, which is the limit");
-    return (uint64_t)msg->platform->process << FRESH_COUNT_BITS | count;
+    return ((uint64_t)msg->platform->process << FRESH_COUNT_BITS | count) ^ job_salt(msg->platform);
 }
 
 NOINLINE struct context *context_of(struct msg *msg, uint64_t id)
@@ -36,6 +43,8 @@ struct context *context_open(struct msg *msg, uint64_t id, enum context_use use,
     struct context *context = context_of(msg, id);
     assert(!context->peers);
     context->peers = rank_map_hold(peers);
+    if (UNLIKELY(msg->platform->hold_group))
+        msg->platform->hold_group(peers, 1);
     context->own_rank = own_rank;
     context->use = use;
     context->queues.wildcards_stand = use == CONTEXT_INTERNAL;
@@ -66,6 +75,8 @@ NOINLINE void context_destroy(struct context *context)
     }
     if (msg->activity.recent_members == context->peers)
         msg->activity.recent_members = NULL;
+    if (context->peers && UNLIKELY(msg->platform->hold_group))
+        msg->platform->hold_group(context->peers, -1);
     if (context->peers)
         rank_map_release(context->peers);
     match_queues_destroy(&context->queues);

@@ -30,8 +30,9 @@ struct send_queue {
 struct send_totals {
     const struct request_kind *kind;
     uint64_t open_count, credit_stalls;
-    uint64_t copied_bytes; /* of sends that could not be cancelled */
-    struct list unflushed; /* sends that end at the next flush */
+    uint64_t copied_bytes;                      /* of sends that could not be cancelled */
+    uint64_t departed_messages, departed_bytes; /* sent to peers that are gone */
+    struct list unflushed;                      /* sends that end at the next flush */
 };
 
 /* protocol/freed_send.c */

@@ -3,6 +3,7 @@
 enum {
     LEAST_RESERVE_BYTES = 2 * MESSAGE_COST_BYTES,
     GREATEST_RESERVE_BYTES = 128 * KIB,
+    JOINED_RESERVE_BYTES = 8 * KIB, /* another job has its own size, and perhaps its own budget */
     FIRST_ENVELOPE_BATCH = 16,
     SHORT_MESSAGE_COST_BYTES = MESSAGE_COST_BYTES + MESSAGE_COST_BYTES / 4,
 };
@@ -28,15 +29,17 @@ static int64_t batch_bytes(const struct credit_account *account)
 }
 
 void credit_account_init(struct credit_account *account, struct credit_pool *pool,
-                         struct channel *channel, struct peer_usage *usage)
+                         struct channel *channel, struct peer_usage *usage, bool is_joined)
 {
     /* Both sides work out the first grant for themselves, so first contact needs no handshake. */
-    *account = (struct credit_account){.review_at_charged = (uint64_t)pool->reserve_bytes / 2,
+    int64_t reserve_bytes = is_joined ? JOINED_RESERVE_BYTES : pool->reserve_bytes;
+    *account = (struct credit_account){.review_at_charged = (uint64_t)reserve_bytes / 2,
                                        pool,
                                        channel,
                                        usage,
-                                       .limits.bytes = (uint64_t)pool->reserve_bytes,
-                                       .window_bytes = pool->reserve_bytes};
+                                       .limits.bytes = (uint64_t)reserve_bytes,
+                                       .reserve_bytes = reserve_bytes,
+                                       .window_bytes = reserve_bytes};
     usage->release_before_notice_bytes = batch_bytes(account);
     list_init(&account->borrower);
     list_init(&account->stuck);
@@ -52,8 +55,8 @@ static int64_t use_of(const struct credit_account *account)
 void credit_settle(struct credit_account *account)
 {
     struct credit_pool *pool = account->pool;
-    int64_t booked = MAX(use_of(account) - pool->reserve_bytes, 0);
-    int64_t lent = MAX(credit_outstanding(account) - pool->reserve_bytes, 0);
+    int64_t booked = MAX(use_of(account) - account->reserve_bytes, 0);
+    int64_t lent = MAX(credit_outstanding(account) - account->reserve_bytes, 0);
     if (booked && !account->booked_bytes) {
         list_append(&pool->borrowers, &account->borrower);
         pool->borrower_count++;
@@ -72,7 +75,7 @@ static int64_t room_keeping(struct credit_account *account, int64_t kept_bytes)
 {
     const struct credit_pool *pool = account->pool;
     credit_settle(account);
-    return MAX(pool->reserve_bytes - use_of(account), 0) +
+    return MAX(account->reserve_bytes - use_of(account), 0) +
            MAX(pool->pool_bytes - pool->booked_bytes - kept_bytes, 0);
 }
 
@@ -109,6 +112,13 @@ static void set_starved(struct credit_account *account, int64_t bytes)
     account->starved_for_bytes = bytes;
     account->usage->notice_when_empty = bytes != 0;
     credit_note_if_stuck(account);
+}
+
+void credit_account_close(struct credit_account *account)
+{
+    account->charged_bytes = account->limits.bytes;
+    credit_settle(account);
+    set_starved(account, 0);
 }
 
 /* Giving. A peer that is still stuck after any CREDIT packet says so again. */
@@ -168,7 +178,7 @@ int64_t credit_wanted_bytes(struct credit_account *account)
 {
     struct credit_pool *pool = account->pool;
     int64_t lendable = pool->pool_bytes / 2 - pool->lent_bytes + account->lent_bytes;
-    int64_t window = MIN(account->window_bytes, pool->reserve_bytes + MAX(lendable, 0));
+    int64_t window = MIN(account->window_bytes, account->reserve_bytes + MAX(lendable, 0));
     pool->short_of_room |= window < account->window_bytes;
     return MAX(window, account->starved_for_bytes) - credit_outstanding(account);
 }
@@ -213,7 +223,7 @@ enum credit_news credit_on_backlog(struct credit_account *account, struct packet
         return CREDIT_MALFORMED;
     int64_t share = pool->pool_bytes / 2 / MAX(pool->borrower_count, 8);
     int64_t window = MAX(2 * account->window_bytes, 2 * (int64_t)notice.cost_bytes);
-    account->window_bytes = MIN(window, pool->reserve_bytes + share);
+    account->window_bytes = MIN(window, account->reserve_bytes + share);
 
     if (notice.seen_serial != account->limits.serial)
         return CREDIT_UNCHANGED; /* it crossed a grant */
@@ -253,6 +263,6 @@ enum credit_news credit_on_return(struct credit_account *account, struct packet_
     if (bytes == 0)
         return CREDIT_UNCHANGED;
     account->charged_bytes += bytes;
-    account->window_bytes = account->pool->reserve_bytes;
+    account->window_bytes = account->reserve_bytes;
     return CREDIT_TO_REVIEW;
 }

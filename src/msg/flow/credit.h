@@ -18,7 +18,7 @@
 #define EAGER_CEILING_BYTES (64 * MIB)
 
 struct credit_pool {
-    int64_t reserve_bytes;   /* for each peer */
+    int64_t reserve_bytes;   /* for each peer of the own job */
     int64_t overdraft_bytes; /* beside that, for the envelopes of sends that are left to fetch */
     int64_t budget_bytes, pool_bytes, booked_bytes, lent_bytes;
     struct list borrowers; /* accounts that have booked some of the pool */
@@ -36,7 +36,7 @@ struct credit_account {
     struct peer_usage *usage;
     struct credit_limits limits;
     uint64_t unpaid_envelopes, envelope_batch;
-    int64_t window_bytes, booked_bytes, lent_bytes;
+    int64_t reserve_bytes, window_bytes, booked_bytes, lent_bytes;
     uint64_t charged_at_sweep;
     bool recalled;               /* since its last grant */
     struct list borrower, stuck; /* in the pool's lists */
@@ -50,7 +50,10 @@ struct credit_account {
 void credit_pool_init(struct credit_pool *pool, size_t budget_bytes, int peer_count,
                       struct spill *spill, const struct total_usage *usage);
 void credit_account_init(struct credit_account *account, struct credit_pool *pool,
-                         struct channel *channel, struct peer_usage *usage);
+                         struct channel *channel, struct peer_usage *usage, bool is_joined);
+
+/* The peer must hold no memory. */
+void credit_account_close(struct credit_account *account);
 
 /* A message that a receiver could seldom afford is better announced at once. */
 static inline size_t credit_eager_limit(const struct credit_pool *pool, const struct route *route)

@@ -36,10 +36,12 @@ void relief_check_on_answer(struct relief_check *check, int process, struct pack
         note_answer(check, process);
 }
 
-void relief_check_destroy(struct relief_check *check)
+void relief_check_reset(struct relief_check *check)
 {
     round_end(&check->round);
     free(check->reached);
+    check->reached = NULL;
+    check->previous_digest = 0;
 }
 
 static void pause_checks(struct relief_check *check, const struct idle_state *state)

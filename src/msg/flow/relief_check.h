@@ -23,7 +23,8 @@ struct relief_check {
     int64_t next_ns, stale_ns;
 };
 
-void relief_check_destroy(struct relief_check *check);
+/* Gives up the check that is under way, if any, and frees all that it holds. */
+void relief_check_reset(struct relief_check *check);
 
 /* For an idle rank. Returns how long until it has more to do. */
 int64_t relief_check_attend(struct relief_check *check, const struct idle_state *state);

@@ -17,10 +17,19 @@ void flow_add_peer(struct flow *flow, struct flow_peer *peer, struct channel *ch
                    struct peer_usage *usage)
 {
     *peer = (struct flow_peer){.flow = flow, .clock.oldest_order = UINT64_MAX};
-    credit_account_init(&peer->credit, &flow->pool, channel, usage);
+    credit_account_init(&peer->credit, &flow->pool, channel, usage,
+                        channel->process >= platform_own_count(flow->platform));
     list_init(&peer->relief.link);
     list_init(&peer->due);
     list_append(&flow->peers, &peer->link);
+}
+
+void flow_remove_peer(struct flow_peer *peer)
+{
+    credit_account_close(&peer->credit);
+    relief_end(peer);
+    list_remove(&peer->due);
+    list_remove(&peer->link);
 }
 
 static bool backlog_is_wanted(struct flow_peer *peer)

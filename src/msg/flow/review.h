@@ -13,6 +13,9 @@ void flow_init(struct flow *flow, const struct flow_hooks *hooks, struct platfor
 void flow_add_peer(struct flow *flow, struct flow_peer *peer, struct channel *channel,
                    struct peer_usage *usage);
 
+/* None of its messages may be left. */
+void flow_remove_peer(struct flow_peer *peer);
+
 void flow_review(struct flow_peer *peer);
 
 /* For each arrival, once it has been matched or kept. */

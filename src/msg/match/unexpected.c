@@ -29,7 +29,7 @@ static void lane_free_if_unused(struct message_lane *lane)
     free(lane);
 }
 
-static void forget_recent_lane(struct match_source *sender)
+void unexpected_forget_recent_lane(struct match_source *sender)
 {
     struct message_lane *lane = sender->recent_lane;
     sender->recent_lane = NULL;
@@ -51,7 +51,7 @@ static struct message_lane *lane_for(struct match_queues *queues, const struct a
         log_init(&lane->log, &queues->logs, sender->process);
         map_set(&queues->lanes, (uint64_t)sender->process, lane);
     }
-    forget_recent_lane(sender);
+    unexpected_forget_recent_lane(sender);
     return sender->recent_lane = lane;
 }
 

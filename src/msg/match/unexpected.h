@@ -66,6 +66,9 @@ struct message *unexpected_find_send(struct match_queues *queues, struct match_s
 bool unexpected_choose_absent(struct match_source *sender, bool urgent,
                               struct match_position *position);
 
+/* A peer's latest lane is kept while it is empty. Call this before freeing the peer. */
+void unexpected_forget_recent_lane(struct match_source *sender);
+
 /* Takes out every message that has none of the `kept_flags`, and gives it to `discard`. */
 void unexpected_discard(struct match_queues *queues, unsigned kept_flags,
                         void (*discard)(struct message *message, void *state), void *state);

@@ -20,9 +20,12 @@ static bool on_return(struct peer *peer, struct packet_view view)
 
 static bool on_query(struct peer *peer, struct packet_view view)
 {
-    if (!queries_on_query(&peer->msg->queries, &peer->query, view))
+    struct translation room;
+    if (!translate_receive(peer->msg->platform, &view, &room) ||
+        !queries_on_query(&peer->msg->queries, &peer->query, view))
         return false;
-    if (view.packet->id == QUERY_WAIT)
+    /* One that can ask other processes may miss what this one would find. */
+    if (view.packet->id == QUERY_WAIT && translate_has_same_reach(peer->msg->platform, view.packet))
         coordinator_on_rival(&peer->msg->coordinator, peer->process);
     if (view.packet->id == QUERY_ACTIVITY)
         msg_tick_soon(peer->msg);
@@ -32,7 +35,9 @@ static bool on_query(struct peer *peer, struct packet_view view)
 static bool on_answer(struct peer *peer, struct packet_view view)
 {
     struct msg *msg = peer->msg;
-    if (!queries_on_answer(&msg->queries, &peer->query, view))
+    struct translation room;
+    if (!translate_receive(msg->platform, &view, &room) ||
+        !queries_on_answer(&msg->queries, &peer->query, view))
         return false;
     if (view.packet->id == QUERY_RELIEF)
         relief_check_on_answer(&msg->relief_check, peer->process, view);
@@ -47,6 +52,12 @@ static bool on_note(struct peer *peer, struct packet_view view)
 {
     const struct platform *platform = peer->msg->platform;
     return platform->on_note && platform->on_note(peer->process, view.payload, view.packet->bytes);
+}
+
+static bool on_parting(struct peer *peer, struct packet_view view)
+{
+    const struct platform *platform = peer->msg->platform;
+    return platform->on_parting && platform->on_parting(peer->process, view.packet);
 }
 
 static bool on_check(struct peer *peer, struct packet_view view)
@@ -81,6 +92,7 @@ static const struct {
     [PACKET_QUERY] = {on_query, 0},
     [PACKET_ANSWER] = {on_answer, 0},
     [PACKET_NOTE] = {on_note, 0},
+    [PACKET_PARTING] = {on_parting, 0},
 };
 
 void dispatch_warn_of_malformed(struct peer *peer, const struct packet *packet)

@@ -402,7 +402,7 @@ bool send_on_credit(struct peer *peer, struct packet_view view)
 bool send_on_recall(struct peer *peer, struct packet_view view)
 {
     (void)view;
-    uint64_t reserve_bytes = (uint64_t)peer->msg->flow.pool.reserve_bytes;
+    uint64_t reserve_bytes = (uint64_t)peer->flow.credit.reserve_bytes;
     send_credit_return(&peer->credit, &peer->channel,
                        peer->sends.backlog_count ? UINT64_MAX : reserve_bytes);
     return true;

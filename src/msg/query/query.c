@@ -39,6 +39,18 @@ void queries_add_peer(struct queries *queries, struct query_peer *peer, struct c
     list_append(&queries->peers, &peer->link);
 }
 
+void queries_remove_peer(struct queries *queries, struct query_peer *peer)
+{
+    LIST_FOR_EACH_SAFE (at, &queries->pending) {
+        struct pending_query *query = CONTAINER_OF(at, struct pending_query, link);
+        if (query->peer == peer) {
+            list_remove(at);
+            free(query);
+        }
+    }
+    list_remove(&peer->link);
+}
+
 /* Asking. */
 
 void queries_ask(struct queries *queries, int process, enum query_kind kind, uint8_t flags,
@@ -48,8 +60,8 @@ void queries_ask(struct queries *queries, int process, enum query_kind kind, uin
     if (peer->asked_by_us & 1U << kind)
         return;
     peer->asked_by_us |= 1U << kind;
-    control_send(peer->channel,
-                 &(struct control_packet){PACKET_QUERY, flags, kind, .payload = payload, bytes});
+    translate_send(queries->idle->platform, peer->channel,
+                   &(struct control_packet){PACKET_QUERY, flags, kind, .payload = payload, bytes});
 }
 
 bool queries_on_answer(struct queries *queries, struct query_peer *peer, struct packet_view view)
@@ -82,10 +94,14 @@ bool queries_on_query(struct queries *queries, struct query_peer *peer, struct p
     return true;
 }
 
-static void reply(struct pending_query *query, const void *answer, size_t bytes)
+static void reply(const struct queries *queries, struct pending_query *query, const void *answer,
+                  size_t bytes)
 {
-    control_send(query->peer->channel, &(struct control_packet){PACKET_ANSWER, .id = query->kind,
-                                                                .payload = answer, bytes});
+    struct control_packet control = {PACKET_ANSWER, .id = query->kind, .payload = answer, bytes};
+    if (query->kind == QUERY_DESCRIPTION)
+        control_send(query->peer->channel, &control);
+    else
+        translate_send(queries->idle->platform, query->peer->channel, &control);
     query->peer->asked_of_us &= ~(1U << query->kind);
     list_remove(&query->link);
     free(query);
@@ -130,7 +146,7 @@ static bool answer(struct queries *queries, const struct idle_state *state,
         uint32_t reported = reported_flags(query->flags);
         wait_for.description.first_told = (queries->reported & reported) != reported;
         queries->reported |= reported;
-        reply(query, &wait_for.description, sizeof wait_for.description);
+        reply(queries, query, &wait_for.description, sizeof wait_for.description);
         return true;
     }
     record->flags |= queries->reported | (spill_full ? RECORD_SPILL_FULL : 0);
@@ -143,7 +159,7 @@ static bool answer(struct queries *queries, const struct idle_state *state,
     }
     if (query->kind == QUERY_PROOF || (query->kind == QUERY_RELIEF && query->bytes))
         queries_count_packets(queries, query->payload, query->bytes, record);
-    reply(query, record, wait_record_bytes(record));
+    reply(queries, query, record, wait_record_bytes(record));
     return true;
 }
 
@@ -202,6 +218,6 @@ void queries_answer_running(struct queries *queries, int64_t now_ns)
             continue;
         struct wait_for wait_for;
         describe_running(queries, now_ns, &wait_for);
-        reply(query, &wait_for.record, wait_record_bytes(&wait_for.record));
+        reply(queries, query, &wait_for.record, wait_record_bytes(&wait_for.record));
     }
 }

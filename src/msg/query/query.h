@@ -6,8 +6,8 @@
 #ifndef MSG_QUERY_QUERY_H
 #define MSG_QUERY_QUERY_H
 
-#include "msg/core/channel.h"
 #include "msg/query/idle.h"
+#include "msg/query/translate.h"
 #include "stall/analysis.h"
 
 enum query_kind {
@@ -21,7 +21,6 @@ enum query_kind {
 
 /* QUERY_PROOF and QUERY_RELIEF may carry a bitmap of the ranks whose packets to count. Without one,
  * the first counts all and the second none. */
-enum { BITMAP_LIMIT_BYTES = 4096 };
 
 struct query_peer {
     struct channel *channel;
@@ -58,6 +57,7 @@ struct queries {
 void queries_init(struct queries *queries, struct idle *idle, const struct query_hooks *hooks);
 void queries_destroy(struct queries *queries);
 void queries_add_peer(struct queries *queries, struct query_peer *peer, struct channel *channel);
+void queries_remove_peer(struct queries *queries, struct query_peer *peer);
 
 /* Both return false for a packet that makes no sense. An answer then goes to its round. */
 bool queries_on_query(struct queries *queries, struct query_peer *peer, struct packet_view view);

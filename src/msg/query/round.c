@@ -50,7 +50,7 @@ static void store(struct query_round *round, int process, const void *answer, si
 void round_ask(struct query_round *round, int process, uint8_t flags, const void *payload,
                size_t bytes)
 {
-    if (round->asked[process])
+    if (round->asked[process] || !platform_reaches(round->queries->idle->platform, process))
         return;
     await(round, process);
     queries_ask(round->queries, process, round->kind, flags, payload, bytes);

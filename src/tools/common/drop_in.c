@@ -6,48 +6,11 @@
 #include "tools/common/tool.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-static bool is_runnable(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-char *executable_search(const char *name, const char *search, const char *base)
-{
-    for (const char *folder = search; folder;) {
-        int length = (int)strcspn(folder, ":");
-        bool from_base = base && *folder != '/';
-        char *path = string_format("%s%s%.*s%s%s", from_base ? base : "", from_base ? "/" : "",
-                                   length, folder, length > 0 ? "/" : "./", name);
-        if (is_runnable(path))
-            return path;
-        free(path);
-        folder = folder[length] ? folder + length + 1 : NULL;
-    }
-    return NULL;
-}
-
-static char *locate(const char *name, const char *search, const char *base)
-{
-    if (*name == '/')
-        return is_runnable(name) ? string_duplicate(name) : NULL;
-    char *path = strchr(name, '/') ? NULL : executable_search(name, search, base);
-    if (!path)
-        path = executable_search(name, ".", base);
-    if (!path && base) {
-        char *here = get_current_dir_name();
-        path = executable_search(name, ".", here);
-        free(here);
-    }
-    return path;
-}
 
 struct executable executable_find(const char *name, const char *search, const char *base)
 {
-    char *path = locate(name, search ? search : "/usr/bin:/bin", base);
+    char *path = executable_locate(name, search ? search : "/usr/bin:/bin", base);
     if (!path && access(name, F_OK) == 0)
         tool_fail(STATUS_CANNOT_RUN, "cannot run %s: it is not an executable file", name);
     if (!path)

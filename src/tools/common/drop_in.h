@@ -8,16 +8,13 @@
 #define TOOLS_COMMON_DROP_IN_H
 
 #include "base/common.h"
+#include "os/executable.h"
 
 struct executable {
     char *path;
     bool needs_audit, uses_openmp;
     bool is_for_other_abi; /* it names an MPI library, and not Open MPI's */
 };
-
-/* The first runnable `name` in the folders of `search`, written like PATH; NULL if there is none.
- * Relative folders start from `base`, if there is one. The caller frees the result. */
-char *executable_search(const char *name, const char *search, const char *base);
 
 /* Looks as a shell in the folder `base` would, and then in that folder and in the current one, as
  * other launchers do. Exits with a message if the program is missing or was built for Open MPI 2.

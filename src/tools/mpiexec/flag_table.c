@@ -296,6 +296,12 @@ static enum error take_rank_file(struct flag_use *use)
     return OK;
 }
 
+static enum error take_escaping(struct flag_use *use)
+{
+    use->plan->escapes_colons = true;
+    return OK;
+}
+
 static enum error take_report_bindings(struct flag_use *use)
 {
     use->plan->reports_bindings = true;
@@ -464,6 +470,7 @@ const struct flag flag_table[] = {
     {"binding", "POLICY", take_old_binding, NULL},
     {"display", "LIST", take_display, NULL},
     {"output", "LIST", take_output, NULL},
+    {"escaped-colons", NULL, take_escaping, NULL},
     {"merge-stderr-to-stdout", NULL, take_merging, NULL},
     {"mca|gmca|omca|prtemca|pmixmca", "NAME VALUE", take_mca, NULL},
     {"oversubscribe|allow-run-as-root|genvall|envall|quiet|q|enable-auto-cleanup|disable-recovery|"

@@ -142,8 +142,10 @@ static enum error program_parse(struct launch_plan *plan, char *const **words, b
     if (**words && starts_with_dash(**words))
         return error_set(ERR_ARG, "%.60s starts with a typographic dash; retype it with -",
                          **words);
-    for (; !ends_program(**words); ++*words)
-        command_add(&program->command, **words);
+    for (; !ends_program(**words); ++*words) {
+        bool is_escaped = plan->escapes_colons && strcmp(**words + strspn(**words, "\\"), ":") == 0;
+        command_add(&program->command, **words + is_escaped);
+    }
     bool may_follow = !**words && (is_part || plan->config.path);
     if (program->command.count == 0 && !may_follow && !plan->wants_help && !plan->wants_version)
         return error_set(ERR_ARG, "name a program to run, as in `mpiexec -n 4 ./program`");

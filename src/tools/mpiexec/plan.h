@@ -59,6 +59,7 @@ struct launch_plan {
     } config;                            /* the first -configfile, if any */
 
     struct text ignored; /* the flags that mean nothing here */
+    bool escapes_colons; /* for MPI_Comm_spawn: an argument "\:" is a colon, and "\\:" is "\:" */
     bool wants_help, wants_version;
 };
 

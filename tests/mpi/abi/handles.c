@@ -84,14 +84,6 @@ static void the_abi_describes_itself(void)
     CHECK_CLASS(MPI_Abi_set_fortran_booleans(sizeof yes, &yes, &no), MPI_ERR_ABI);
 }
 
-static void a_missing_function_names_itself(void)
-{
-    char port[MPI_MAX_PORT_NAME];
-    int code = MPI_Open_port(MPI_INFO_NULL, port);
-    CHECK_CLASS(code, MPI_ERR_UNSUPPORTED_OPERATION);
-    CHECK_ERROR_SAYS(code, "MPI_Open_port");
-}
-
 int main(int argc, char **argv)
 {
     test_start(&argc, &argv);
@@ -101,6 +93,5 @@ int main(int argc, char **argv)
     RUN(a_handle_of_another_kind_is_refused);
     RUN(only_this_abis_wildcards_are_wild);
     RUN(the_abi_describes_itself);
-    RUN(a_missing_function_names_itself);
     return test_finish();
 }

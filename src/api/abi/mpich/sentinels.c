@@ -23,6 +23,8 @@ MPI_Fint MPIR_F08_MPI_BOTTOM, MPIR_F08_MPI_IN_PLACE;
 MPI_Fint __mpi_f08_link_constants_MOD_mpi_buffer_automatic;
 MPI_Fint __mpi_f08_link_constants_MOD_mpi_unweighted;
 MPI_Fint __mpi_f08_link_constants_MOD_mpi_weights_empty;
+MPI_Fint __mpi_f08_link_constants_MOD_mpi_errcodes_ignore;
+char __mpi_f08_link_constants_MOD_mpi_argv_null, __mpi_f08_link_constants_MOD_mpi_argvs_null;
 MPI_F08_status MPIR_F08_MPI_STATUS_IGNORE_OBJ, MPIR_F08_MPI_STATUSES_IGNORE_OBJ[1];
 MPI_F08_status *MPI_F08_STATUS_IGNORE = &MPIR_F08_MPI_STATUS_IGNORE_OBJ;
 MPI_F08_status *MPI_F08_STATUSES_IGNORE = MPIR_F08_MPI_STATUSES_IGNORE_OBJ;

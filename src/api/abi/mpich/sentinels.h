@@ -30,6 +30,8 @@ extern MPI_Fint MPIR_F08_MPI_BOTTOM, MPIR_F08_MPI_IN_PLACE;
 extern MPI_Fint __mpi_f08_link_constants_MOD_mpi_buffer_automatic;
 extern MPI_Fint __mpi_f08_link_constants_MOD_mpi_unweighted;
 extern MPI_Fint __mpi_f08_link_constants_MOD_mpi_weights_empty;
+extern MPI_Fint __mpi_f08_link_constants_MOD_mpi_errcodes_ignore;
+extern char __mpi_f08_link_constants_MOD_mpi_argv_null, __mpi_f08_link_constants_MOD_mpi_argvs_null;
 extern MPI_F08_status MPIR_F08_MPI_STATUS_IGNORE_OBJ, MPIR_F08_MPI_STATUSES_IGNORE_OBJ[1];
 extern int *MPIR_C_MPI_UNWEIGHTED, *MPIR_C_MPI_WEIGHTS_EMPTY;
 

@@ -19,6 +19,9 @@
     X(__mpi_f08_link_constants_MOD_mpi_buffer_automatic)                                           \
     X(__mpi_f08_link_constants_MOD_mpi_unweighted)                                                 \
     X(__mpi_f08_link_constants_MOD_mpi_weights_empty)                                              \
+    X(__mpi_f08_link_constants_MOD_mpi_errcodes_ignore)                                            \
+    X(__mpi_f08_link_constants_MOD_mpi_argv_null)                                                  \
+    X(__mpi_f08_link_constants_MOD_mpi_argvs_null)                                                 \
     X(MPIR_F08_MPI_STATUS_IGNORE_OBJ)                                                              \
     X(MPIR_F08_MPI_STATUSES_IGNORE_OBJ)                                                            \
     X(MPIR_C_MPI_UNWEIGHTED)                                                                       \

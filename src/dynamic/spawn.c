@@ -1,0 +1,135 @@
+#include "dynamic/spawn.h"
+
+#include "base/memory.h"
+#include "coll/coll.h"
+#include "comm/predefined.h"
+#include "dynamic/child_job.h"
+#include "dynamic/connect.h"
+#include "job/job.h"
+
+#include <stdio.h>
+
+enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127 };
+
+/* The parent's side. */
+
+static enum error explain_early_end(int status)
+{
+    if (status == STATUS_CANNOT_RUN || status == STATUS_NOT_FOUND)
+        return error_set(ERR_SPAWN, "the command, or a library that it needs, cannot be run; the "
+                                    "standard error has the reason");
+    if (status == 0)
+        return error_set(ERR_SPAWN, "the spawned processes ended without calling MPI_Init");
+    return error_set(ERR_SPAWN,
+                     "the spawned processes ended with status %d before MPI_Init was over", status);
+}
+
+static enum error meet_through_mpiexec(struct spawn_command *command, struct port *port,
+                                       struct meeting *meeting)
+{
+    struct child_job *child;
+    char **variables = spawn_environment(port->name);
+    enum error error = child_job_start(command->words, variables, &child);
+    spawn_words_free(variables);
+    if (error)
+        return error;
+    int descriptor = child_job_lifeline(child);
+    if (descriptor < 0)
+        fatal("cannot watch the spawned job: %m; raise `ulimit -n`");
+    struct watched_socket *lifeline = socket_watch(descriptor);
+    meeting->lifeline = lifeline;
+    error = port_accept(port, meeting);
+    socket_close(lifeline);
+    if (error)
+        return explain_early_end(child_job_abandon(child));
+    child_job_keep(child);
+    return OK;
+}
+
+static enum error meet_children(void *state, struct meeting *meeting)
+{
+    const struct spawn *spawn = state;
+    struct spawn_command command;
+    enum error error = spawn_command_create(&command, spawn->programs, spawn->program_count);
+    if (error)
+        return error;
+    struct port *port;
+    error = port_open(command.names_hosts, &port);
+    if (!error) {
+        meeting->wait =
+            (struct outside_wait){"the new processes have not finished MPI_Init", NO_DEADLINE};
+        error = meet_through_mpiexec(&command, port, meeting);
+        port_close(port);
+    }
+    spawn_words_free(command.words);
+    return error;
+}
+
+static void share_outcome(const struct spawn *spawn, bool has_failed, struct spawn_outcome *outcome)
+{
+    int count = spawn->local->rank == spawn->root && !spawn->error ? spawn->program_count : 0;
+    outcome->asked_count = 0;
+    for (int at = 0; at < count; at++)
+        outcome->asked_count += spawn->programs[at].asked_count;
+    coll_bcast(spawn->local->coll, &outcome->asked_count, sizeof(int), spawn->root, NULL);
+
+    bool *next = outcome->is_started = memory_zeroed((size_t)outcome->asked_count, sizeof(bool));
+    for (int at = 0; at < count && !has_failed; next += spawn->programs[at++].asked_count)
+        memset(next, true, (size_t)spawn->programs[at].count);
+    coll_bcast(spawn->local->coll, outcome->is_started, (size_t)outcome->asked_count, spawn->root,
+               NULL);
+}
+
+enum error comm_spawn(const struct spawn *spawn, struct spawn_outcome *outcome, struct comm **inter)
+{
+    enum error error =
+        comm_join_groups(&(struct group_join){spawn->local, spawn->root, KINSHIP_CHILD,
+                                              spawn->error, meet_children, (void *)spawn},
+                         inter);
+    share_outcome(spawn, error != OK, outcome);
+    return error;
+}
+
+/* The children's side. */
+
+static struct {
+    uint32_t index;
+    uint64_t first_id; /* which tells it from a later one at the same index */
+} parent;
+
+static enum error meet_parent(void *port_name, struct meeting *meeting)
+{
+    meeting->wait = (struct outside_wait){"reaching the parent", NO_DEADLINE};
+    if (port_connect(port_name, meeting) == OK)
+        return OK;
+    char reason[300];
+    snprintf(reason, sizeof reason, "%s", error_text());
+    return error_set(ERR_OTHER, "this process was spawned, but cannot reach its parent: %s",
+                     reason);
+}
+
+enum error spawn_meet_parent(void)
+{
+    if (!getenv(PARENT_VARIABLE))
+        return OK;
+    char *port_name = string_duplicate(getenv(PARENT_VARIABLE));
+    unsetenv(PARENT_VARIABLE); /* programs that this rank runs were not spawned */
+    struct comm *inter;
+    enum error error =
+        comm_join_groups(&(struct group_join){comm_at(COMM_WORLD_INDEX), 0, KINSHIP_PARENT, OK,
+                                              meet_parent, port_name},
+                         &inter);
+    free(port_name);
+    if (error)
+        return error;
+    comm_set_name(inter, "MPI_COMM_PARENT");
+    parent.index = inter->scope.index;
+    parent.first_id = inter->first_id;
+    return OK;
+}
+
+struct comm *spawn_parent(void)
+{
+    struct comm *comm = comm_at(parent.index);
+    return comm && comm->first_id == parent.first_id && !comm->freed ? comm : NULL;
+}
