@@ -20,17 +20,15 @@ void *memory_extend(void *old, size_t old_count, size_t count, size_t item_bytes
 void *memory_duplicate(const void *from, size_t bytes) __attribute__((returns_nonnull));
 char *string_duplicate(const char *from) __attribute__((returns_nonnull));
 
-/* memcpy() for lengths that are often tiny: up to 32 bytes take two overlapping moves and no call.
- * Null pointers are fine when there is nothing to copy. */
-static ALWAYS_INLINE void memory_copy(void *to, const void *from, size_t bytes)
+/* memcpy() for up to 32 bytes: two overlapping moves and no call. Null pointers are fine when there
+ * is nothing to copy. */
+static ALWAYS_INLINE void memory_copy_short(void *to, const void *from, size_t bytes)
 {
     char *out = to;
     const char *in = from;
-    if (bytes - 8 <= 8) {
+    if (LIKELY(bytes - 8 <= 8)) {
         memcpy(out, in, 8);
         memcpy(out + bytes - 8, in + bytes - 8, 8);
-    } else if (bytes > 32) {
-        memcpy(out, in, bytes);
     } else if (bytes > 16) {
         memcpy(out, in, 16);
         memcpy(out + bytes - 16, in + bytes - 16, 16);
@@ -42,6 +40,15 @@ static ALWAYS_INLINE void memory_copy(void *to, const void *from, size_t bytes)
         out[bytes / 2] = in[bytes / 2];
         out[bytes - 1] = in[bytes - 1];
     }
+}
+
+/* The same for any length, where it is often tiny. */
+static ALWAYS_INLINE void memory_copy(void *to, const void *from, size_t bytes)
+{
+    if (bytes - 8 > 8 && bytes > 32)
+        memcpy(to, from, bytes);
+    else
+        memory_copy_short(to, from, bytes);
 }
 
 #endif

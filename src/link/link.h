@@ -51,15 +51,18 @@ struct region {
 /* The way to one peer. A link embeds it in its own state for that peer. */
 struct route {
     struct link *link;
-    struct ring_writer *ring; /* if set, link/route.h writes there without calling the link */
+    struct ring_writer *ring;     /* if set, link/route.h writes there without calling the link */
+    struct ring_reader *incoming; /* if set, the peer's packets come there */
     int process;
     uint32_t payload_limit_bytes; /* of one packet: from 4 KiB to 60 KiB; may change */
     uint32_t piece_bytes;         /* the best payload for each packet of a longer message */
+    uint32_t long_piece_bytes;    /* if more, the same where the reader need not start early */
     size_t eager_limit_bytes;
     size_t put_minimum_bytes; /* below this, packets are faster than put(); SIZE_MAX: no put() */
     size_t get_minimum_bytes; /* the same for get(), if the link has it */
-    bool claim_is_cold; /* the latest claim's payload is best written by line_copy_to_memory() */
-    bool packs;         /* gains from PACKET_MAY_WAIT */
+    struct copy_trials *overwrites; /* if set, the latest claim's payload is for line_copy_over() */
+    bool has_draft; /* the latest claim is not yet in the ring, so commit() is the link's to do */
+    bool packs;     /* gains from PACKET_MAY_WAIT */
 };
 
 enum transfer { TRANSFER_DONE, TRANSFER_STARTED, TRANSFER_REFUSED };

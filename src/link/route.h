@@ -8,16 +8,16 @@
 static ALWAYS_INLINE struct packet_view route_claim(struct route *route, size_t bytes)
 {
     if (LIKELY(route->ring && bytes <= PACKET_INLINE_BYTES)) {
-        struct packet_view view = ring_claim(route->ring, bytes);
-        if (LIKELY(view.packet))
-            return view;
+        struct packet *packet = ring_claim_short(route->ring, bytes);
+        if (LIKELY(packet))
+            return (struct packet_view){packet, packet->inline_payload};
     }
     return route->link->ops->claim(route, bytes);
 }
 
 static ALWAYS_INLINE void route_commit(struct route *route)
 {
-    if (LIKELY(route->ring))
+    if (LIKELY(route->ring && !route->has_draft))
         ring_commit(route->ring);
     else
         route->link->ops->commit(route);
@@ -27,7 +27,18 @@ static ALWAYS_INLINE void route_commit(struct route *route)
 static inline void route_note_run(struct route *route, unsigned length)
 {
     if (UNLIKELY(length % (RING_PREPARED / 2) == 3) && route->ring)
-        ring_prepare(route->ring);
+        ring_prepare(route->ring, length > RING_PREPARED / 2);
+}
+
+/* As link_peek(), for this peer's packets alone, and looking up to `polls` times more. NULL also if
+ * it has no private ring, or if the others' turn has come. The packet may be the link's own. */
+static ALWAYS_INLINE struct packet *route_await(const struct route *route, int polls)
+{
+    struct ring_reader *reader = route->incoming;
+    if (UNLIKELY(!reader))
+        return NULL;
+    route->link->ring = reader;
+    return LIKELY(reader->next.packets % RING_TURN != 0) ? ring_await(reader, polls) : NULL;
 }
 
 static ALWAYS_INLINE struct packet_view link_peek(struct link *link)

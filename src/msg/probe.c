@@ -38,7 +38,7 @@ static bool look(struct probe *probe, enum probe_mode mode)
     if (probe->process == RANK_ANY)
         context_note_wildcard(context);
     if (mode != PROBE_LOOK && msg_progress_is_due(msg))
-        msg_progress_between_receives(msg);
+        msg_progress_between_receives(msg, false);
     if (is_found(probe))
         return true;
     context_want(context, probe->process);

@@ -159,7 +159,7 @@ static void housekeep(struct platform *self, int64_t now)
     self->threaded = lock_is_enabled();
     if (!self->settled)
         count_processors(self);
-    shm_return_cells(self->local, self->oversubscribed);
+    shm_housekeep(self->local, self->oversubscribed);
     if (job.host_size > FEW_RANKS && now - swept_ns >= RING_SWEEP_NS) {
         swept_ns = now;
         shm_leave_quiet_rings(self->local);

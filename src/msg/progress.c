@@ -63,9 +63,9 @@ static NOINLINE bool flush_remote(struct msg *msg)
 static void choose_spins(struct msg *msg)
 {
     const struct platform *platform = msg->platform;
-    msg->progress.quick_spins = platform->oversubscribed || platform->threaded ? 0
-                                : msg->remote                                  ? QUICK_NETWORK_POLLS
-                                                                               : QUICK_SPINS;
+    msg->progress.quick_spins = platform->oversubscribed ? 0
+                                : msg->remote            ? QUICK_NETWORK_POLLS
+                                                         : QUICK_SPINS;
 }
 
 void progress_init(struct msg *msg)
@@ -217,10 +217,10 @@ void msg_note_choice(struct msg *msg)
     msg->activity.chose = true;
 }
 
-void msg_progress_between_receives(struct msg *msg)
+void msg_progress_between_receives(struct msg *msg, bool came_from_link)
 {
     bool brisk = msg->progress.countdown_period > 1 && msg->matcher.posted_count == 0;
-    progress(msg, brisk ? PACKETS_BETWEEN_RECEIVES : PACKETS_IN_A_CALL);
+    progress(msg, !brisk ? PACKETS_IN_A_CALL : came_from_link ? 1 : PACKETS_BETWEEN_RECEIVES);
 }
 
 void msg_add_hook(struct msg *msg, struct hook *hook)

@@ -62,6 +62,6 @@ void msg_count_call(struct msg *msg);
 
 /* A program that is receiving briskly takes its messages from the link faster than through the
  * unexpected queue. So this reads fewer packets than it receives, and lets that queue run dry. */
-void msg_progress_between_receives(struct msg *msg);
+void msg_progress_between_receives(struct msg *msg, bool came_from_link);
 
 #endif

@@ -10,6 +10,7 @@
 #include "msg/protocol/rendezvous.h"
 #include "msg/protocol/unreceived.h"
 #include "msg/wait.h"
+#include "os/lock.h"
 #include "os/processor.h"
 
 static const struct outcome from_nobody = {.source = RANK_NONE, .tag = TAG_ANY};
@@ -158,7 +159,7 @@ static ALWAYS_INLINE bool receive_from_link(const struct envelope *from, int pro
     struct link *link = msg->local;
     struct packet_view view = link_peek(link);
     for (int spins = msg->progress.quick_spins; !view.packet; view = link_peek(link)) {
-        if (--spins < 0 || msg->remote)
+        if (--spins < 0 || msg->remote || lock_is_wanted())
             return false;
         processor_relax();
     }
@@ -170,6 +171,31 @@ static ALWAYS_INLINE bool receive_from_link(const struct envelope *from, int pro
     if (UNLIKELY(packet->flags & (FLAG_SYNCHRONOUS | FLAG_UNPAID)))
         return take_unusual_packet(msg, view, data, outcome);
     take_packet(msg, view, 0, data, outcome);
+    return true;
+}
+
+bool msg_receive_short(const struct envelope *from, struct buffer *data)
+{
+    const struct context *context = from->context;
+    struct msg *msg = context->msg;
+    struct peer *peer = msg->peers[rank_map_process(context->peers, from->rank)];
+    if (UNLIKELY(!peer || (context->queues.unexpected_count && peer->match.unexpected_count) ||
+                 !list_is_empty(&context->queues.posted) || !list_is_empty(&msg->busy_channels)))
+        return false;
+    const struct route *route = peer->channel.route;
+    struct packet *packet = route_await(route, msg->progress.quick_spins);
+    if (UNLIKELY(!packet || packet->kind != PACKET_EAGER || packet->flags ||
+                 packet->header.context != context->id || packet->header.tag != from->tag ||
+                 packet->bytes > data->bytes))
+        return false;
+    data->bytes = packet->bytes;
+    memory_copy_short(data->base, packet->inline_payload, data->bytes);
+    link_release(route->link, packet);
+    channel_count_arrival(&peer->channel, PACKET_EAGER);
+    msg->activity.message_count++;
+    flow_charge(&peer->flow, 0, data->bytes);
+    if (msg_progress_is_due(msg))
+        msg_progress_between_receives(msg, true);
     return true;
 }
 
@@ -207,6 +233,6 @@ enum error msg_receive(const struct envelope *from, const struct buffer *data,
                   : receive_from_link(from, process, data, outcome)))
         error = request_finish(start(from, process, data, message), outcome);
     if (msg_progress_is_due(from->context->msg))
-        msg_progress_between_receives(from->context->msg);
+        msg_progress_between_receives(from->context->msg, false);
     return error;
 }

@@ -15,4 +15,9 @@ struct message;
 struct request *msg_start_receive_taken(struct context *context, struct message *taken,
                                         const struct buffer *data);
 
+/* A blocking receive from one rank with one tag, into plain memory that a packet could fill. If the
+ * message is not the next on that rank's private ring within a few microseconds, this does
+ * nothing and gives false. Otherwise it sets `data->bytes` to what came. */
+bool msg_receive_short(const struct envelope *from, struct buffer *data);
+
 #endif

@@ -25,14 +25,19 @@ static ALWAYS_INLINE bool is_synchronous(const struct envelope *to, enum send_mo
     return mode == SEND_SYNCHRONOUS || (mode != SEND_BUFFERED && to->context->synchronous);
 }
 
+static ALWAYS_INLINE bool may_send_at_once(const struct peer *peer, size_t bytes)
+{
+    return bytes <= peer->sends.eager_limit_bytes && send_credit_covers(&peer->credit, bytes) &&
+           list_is_empty(&peer->sends.backlog);
+}
+
 /* The usual case: one packet, with no request. */
 static ALWAYS_INLINE bool send_at_once(struct peer *peer, const struct envelope *to,
                                        const struct buffer *data)
 {
     size_t bytes = data->bytes;
-    if (UNLIKELY(bytes > peer->sends.eager_limit_bytes ||
-                 bytes > peer->channel.route->payload_limit_bytes ||
-                 !send_credit_covers(&peer->credit, bytes) || !list_is_empty(&peer->sends.backlog)))
+    if (UNLIKELY(bytes > peer->channel.route->payload_limit_bytes ||
+                 !may_send_at_once(peer, bytes)))
         return false;
     struct packet_view view = route_claim(peer->channel.route, bytes);
     if (UNLIKELY(!view.packet))
@@ -41,6 +46,28 @@ static ALWAYS_INLINE bool send_at_once(struct peer *peer, const struct envelope 
     packet_address(view.packet, PACKET_EAGER, 0, 0, to->context, to->tag);
     channel_commit(&peer->channel);
     send_credit_spend(&peer->credit, bytes);
+    channel_count_unanswered(&peer->channel);
+    return true;
+}
+
+bool msg_send_short(const struct envelope *to, const struct buffer *data)
+{
+    const struct context *context = to->context;
+    struct msg *msg = context->msg;
+    struct peer *peer = msg->peers[rank_map_process(context->peers, to->rank)];
+    size_t bytes = data->bytes;
+    if (UNLIKELY(!peer || context->synchronous || !may_send_at_once(peer, bytes)))
+        return false;
+    struct ring_writer *ring = peer->channel.route->ring;
+    if (UNLIKELY(!ring || !ring_has_known_room(ring)))
+        return false;
+    struct packet *packet = ring_claim_short(ring, bytes);
+    packet_address(packet, PACKET_EAGER, 0, 0, context, to->tag);
+    memory_copy_short(packet->inline_payload, data->base, bytes);
+    send_count(peer, bytes);
+    send_credit_spend(&peer->credit, bytes);
+    peer->channel.packets_out++;
+    ring_commit_packet(ring, packet);
     channel_count_unanswered(&peer->channel);
     return true;
 }

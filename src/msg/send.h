@@ -16,6 +16,10 @@ enum send_mode {
 
 void msg_send(const struct envelope *to, const struct buffer *data, enum send_mode mode);
 
+/* A standard send to a rank, of plain data that fits in the packet, with no progress and no entry
+ * in the profile. If it cannot go at once on a private ring, this does nothing and gives false. */
+bool msg_send_short(const struct envelope *to, const struct buffer *data);
+
 /* Never waits. The request may be complete already, and may be the shared REQUEST_SENT_INDEX. */
 struct request *msg_start_send(const struct envelope *to, const struct buffer *data,
                                enum send_mode mode);

@@ -6,6 +6,7 @@
 #include "msg/progress.h"
 #include "msg/publish.h"
 #include "os/clock.h"
+#include "os/lock.h"
 #include "os/processor.h"
 #include "watch/recorder.h"
 
@@ -96,6 +97,8 @@ static ALWAYS_INLINE bool spin_quickly(struct msg *msg, const struct wait *wait)
         bool moved = msg_progress(msg);
         if (wait->is_over(wait->state))
             return true;
+        if (UNLIKELY(lock_is_wanted()))
+            break;
         if (!moved)
             processor_relax();
     }

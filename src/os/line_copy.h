@@ -1,27 +1,52 @@
-/* Copies to and from memory that another core has just used, or is about to. */
+/* Copies to and from memory that another core has just used, or is about to.
+ *
+ * The best instructions for that differ between processors, and with the distance between the two
+ * cores, which a virtual machine is not told. So each kind of copy has two methods, and now and
+ * then a real copy is made half by each, and timed. Either method gives the same bytes. */
 #ifndef OS_LINE_COPY_H
 #define OS_LINE_COPY_H
 
 #include "base/memory.h"
 
+#include <stdatomic.h>
+
 /* Below this, memcpy() is a loop of vector moves itself. */
 enum { LINE_COPY_LEAST_BYTES = 2048 };
 
-void line_copy_long(void *to, const void *from, size_t bytes);
+/* What the trials of one kind of copy have shown. All zeros is a start. Threads may lose each
+ * other's updates, which does no harm. */
+struct copy_trials {
+    atomic_int lead; /* of the second method: a running mean of the time that it saved */
+    atomic_uint count, countdown;
+};
 
-static ALWAYS_INLINE void line_copy(void *to, const void *from, size_t bytes)
+void line_copy_long_in(void *to, const void *from, size_t bytes);
+void line_copy_long_out(void *to, const void *from, size_t bytes);
+
+/* Into such memory. */
+static ALWAYS_INLINE void line_copy_in(void *to, const void *from, size_t bytes)
 {
     if (LIKELY(bytes < LINE_COPY_LEAST_BYTES))
         memory_copy(to, from, bytes);
     else
-        line_copy_long(to, from, bytes);
+        line_copy_long_in(to, from, bytes);
 }
 
-/* Whether this processor hands data to another core faster through main memory than by writing
- * over lines that the other has in its cache. */
-bool line_copy_gains_from_memory(void);
+/* Out of it. */
+static ALWAYS_INLINE void line_copy_out(void *to, const void *from, size_t bytes)
+{
+    if (LIKELY(bytes < LINE_COPY_LEAST_BYTES))
+        memory_copy(to, from, bytes);
+    else
+        line_copy_long_out(to, from, bytes);
+}
 
-/* Writes straight to main memory. `to` starts a cache line. */
-void line_copy_to_memory(void *to, const void *from, size_t bytes);
+/* Into lines that the reader still has in its cache, by way of main memory if that is faster
+ * than taking them back. `to` starts a line, and `trials` are for that reader alone. */
+void line_copy_over(struct copy_trials *trials, void *to, const void *from, size_t bytes);
+
+/* Whether the kernel, which copies as memcpy() does, is known to read another core's lines faster
+ * than vector moves do. Only line_copy_out() finds out. */
+bool line_copy_favours_kernel(void);
 
 #endif

@@ -73,3 +73,12 @@ int processor_quota(void)
     fclose(groups);
     return least;
 }
+
+size_t processor_own_cache_bytes(void)
+{
+    static long bytes;
+    if (!bytes)
+        bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+    bytes = bytes > 0 ? bytes : (long)MIB;
+    return (size_t)bytes;
+}

@@ -13,6 +13,9 @@ void processor_read_affinity(uint64_t mask[PROCESSOR_MASK_WORDS]);
 /* How many processors' worth of time its control group allows; INT_MAX if there is no quota. */
 int processor_quota(void);
 
+/* The size of a core's second-level cache, or a usual one if the system does not say. */
+size_t processor_own_cache_bytes(void);
+
 /* For the body of a spin loop. */
 static inline void processor_relax(void)
 {
@@ -20,6 +23,18 @@ static inline void processor_relax(void)
     __builtin_ia32_pause();
 #elif defined(__aarch64__)
     __asm__ volatile("yield");
+#endif
+}
+
+/* Differs between the living threads of a process, and is never 0. */
+static inline uintptr_t processor_thread_pointer(void)
+{
+#if defined(__x86_64__)
+    uintptr_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer)); /* gcc has the builtin here only since 11 */
+    return pointer;
+#else
+    return (uintptr_t)__builtin_thread_pointer();
 #endif
 }
 

@@ -24,7 +24,7 @@ static ALWAYS_INLINE void buffer_read(const struct buffer *buffer, size_t offset
                                       size_t bytes)
 {
     if (LIKELY(!buffer->type))
-        line_copy(to, buffer->base + offset, bytes);
+        line_copy_in(to, buffer->base + offset, bytes);
     else
         buffer_gather(buffer, offset, to, bytes);
 }
@@ -33,7 +33,7 @@ static ALWAYS_INLINE void buffer_write(const struct buffer *buffer, size_t offse
                                        size_t bytes)
 {
     if (LIKELY(!buffer->type))
-        line_copy(buffer->base + offset, from, bytes);
+        line_copy_out(buffer->base + offset, from, bytes);
     else
         buffer_scatter(buffer, offset, from, bytes);
 }

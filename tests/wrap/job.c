@@ -60,7 +60,7 @@ static void age(const struct host *host, uint64_t boundary)
     struct coll_comm *coll = world->coll;
     uint64_t count = boundary - SHORT_OF;
     assert(msg->activity.message_count == 0);
-    for (int index = 0; index < HOST_RING_COUNT; index++) {
+    for (int index = 0; index < host->ring_count; index++) {
         struct ring ring = host_ring(host, job.host_rank, index);
         ring_start_below(&ring, boundary);
     }

@@ -40,7 +40,7 @@ static void *write_all(void *state)
             ((unsigned char *)view.payload)[at] = byte_of(writer->from, number, at);
         ring_commit(writer);
         if (writer_count == 1 && number % 16 == 3)
-            ring_prepare(writer);
+            ring_prepare(writer, false);
     }
     return NULL;
 }

@@ -28,8 +28,12 @@ static void release_comm(void *comm)
 
 NOINLINE void call_hold_comm(struct call *call, struct comm *comm)
 {
-    if (comm->scope.index > COMM_SELF_INDEX)
+    if (!(call->gated & CALL_HOLDS_COMM)) {
+        call->gated |= CALL_HOLDS_COMM;
+        call->comm = comm_hold(comm);
+    } else {
         call_hold(call, comm_hold(comm), release_comm);
+    }
     if (!call->scope)
         call->scope = &comm->scope;
 }

@@ -25,7 +25,7 @@ static ALWAYS_INLINE struct comm *arg_comm(struct call *call, MPI_Comm handle)
     struct comm *comm = comm_at(comm_index(handle));
     if (UNLIKELY(!comm))
         return arg_comm_refuse(call, handle);
-    if (UNLIKELY(call->gated))
+    if (call->gated && comm->scope.index > COMM_SELF_INDEX)
         call_hold_comm(call, comm);
     else
         call->scope = &comm->scope;

@@ -17,9 +17,9 @@
 #include <pthread.h>
 #include <stdio.h>
 
-enum { GATE_SHUT = 1, GATE_LOCKED = 2, GATE_RECORDED = 4, GATE_PENDING = 8 };
+enum { GATE_LOCKED = CALL_LOCKED, GATE_SHUT = 2, GATE_RECORDED = 4, GATE_PENDING = 8 };
 enum { GATE_CHECKED = CALL_CHECKED, GATE_SAMPLED = CALL_OBSERVED };
-enum { HOLDS_LOCK = 1, HOLDS_STARTUP_MUTEX = 2, HOLDS_TIMER = 4, HOLDS_OBJECTS = 8 };
+enum { HOLDS_LOCK = CALL_LOCKED, HOLDS_STARTUP_MUTEX = 2, HOLDS_TIMER = 4, HOLDS_OBJECTS = 8 };
 
 unsigned char call_gate = GATE_SHUT;
 
@@ -187,10 +187,12 @@ NOINLINE int call_leave(struct call *call)
         call_ok(call) ? MPI_SUCCESS : call_raise(call, error_code_create(call->name, call->error));
     if (call->gated & HOLDS_OBJECTS)
         release_holds(call);
+    if (call->gated & CALL_HOLDS_COMM)
+        comm_release(call->comm);
     if (call->gated & HOLDS_TIMER)
         recorder_leave();
     if (call->gated & HOLDS_LOCK)
-        lock_release();
+        lock_release_held();
     else if (call->gated & HOLDS_STARTUP_MUTEX)
         pthread_mutex_unlock(&startup_mutex);
     if (call_is_observed(call))

@@ -23,17 +23,26 @@
 
 #include "abi.h" /* of the ABI being compiled; brings in its mpi.h */
 #include "base/error.h"
+#include "os/lock.h"
 #include "stall/wait_for.h"
 
+struct comm;
 struct error_scope;
 
+/* `error` and `gated` lie apart: read as one word just after a store to one, they would wait for
+ * every earlier store, such as that of a packet. */
 struct call {
+    enum error error;
     const char *name;
     struct error_scope *scope; /* whose error handler applies: the first object named, if any */
-    enum error error;
-    unsigned char gated;     /* what the call took, for call_leave() to give back */
-    unsigned hold_list : 24; /* see call_hold() */
+    struct comm *comm;         /* held, with CALL_HOLDS_COMM; it saves the first one a list */
+    unsigned char gated;       /* what the call took, for call_leave() to give back */
+    unsigned hold_list;        /* see call_hold() */
 };
+
+/* In both `gated` and the gate. */
+enum { CALL_LOCKED = 1 };
+enum { CALL_HOLDS_COMM = 1 << 4 };
 
 /* Zero while MPI is running and a call needs neither the lock nor recording. */
 extern unsigned char call_gate;
@@ -46,17 +55,45 @@ int call_leave(struct call *call);
 
 static ALWAYS_INLINE struct call *call_begin(struct call *call, const void *site, bool needs_mpi)
 {
-    if (UNLIKELY(call_gate))
-        call_enter(call, site, needs_mpi);
-    else
+    unsigned char gate = call_gate;
+    if (LIKELY(!gate) || (gate == CALL_LOCKED && lock_try_biased())) {
+        call->gated = gate;
         call_origin = (struct origin){call->name, site};
+    } else {
+        call_enter(call, site, needs_mpi);
+    }
     return call;
 }
 
 /* CALL_ANYTIME() is for functions that work before MPI starts and after it ends. */
 #define CALL() call_begin(&(struct call){.name = __func__}, __builtin_return_address(0), true)
+#define CALL_AS(name_, site) call_begin(&(struct call){.name = (name_)}, (site), true)
 #define CALL_ANYTIME()                                                                             \
     call_begin(&(struct call){.name = __func__}, __builtin_return_address(0), false)
+
+/* A shortcut is a call with no `struct call`, for one that cannot fail and holds nothing. It may
+ * begin only if no more than the lock, taken cheaply, stands in its way. */
+struct shortcut {
+    bool is_locked;
+};
+
+#define ORIGIN() ((struct origin){__func__, __builtin_return_address(0)})
+
+static ALWAYS_INLINE bool shortcut_begin(struct shortcut *shortcut, struct origin origin)
+{
+    unsigned char gate = call_gate;
+    shortcut->is_locked = gate;
+    if (gate && UNLIKELY(gate != CALL_LOCKED || !lock_try_biased()))
+        return false;
+    call_origin = origin;
+    return true;
+}
+
+static ALWAYS_INLINE void shortcut_end(struct shortcut shortcut)
+{
+    if (shortcut.is_locked)
+        lock_release_held();
+}
 
 /* Whether the call must take its general path, where what it does is looked at. */
 enum { CALL_OBSERVED = 1 << 7 };
@@ -95,7 +132,11 @@ COLD int call_raise(const struct call *call, int code);
 /* Runs the error handler if the call failed, and gives the code to return. */
 static ALWAYS_INLINE int call_finish(struct call *call)
 {
-    return LIKELY(call->error == OK && !call->gated) ? MPI_SUCCESS : call_leave(call);
+    if (UNLIKELY(call->error != OK || call->gated > CALL_LOCKED))
+        return call_leave(call);
+    if (call->gated)
+        lock_release_held();
+    return MPI_SUCCESS;
 }
 
 /* A user's callback runs between these, without the lock: it may wait for a lock of its own, such

@@ -2,6 +2,7 @@
 #include "api/args/comm.h"
 #include "api/args/request.h"
 #include "api/args/type.h"
+#include "api/p2p/shortcut.h"
 #include "p2p/persistent.h"
 
 static ALWAYS_INLINE int blocking_receive(struct call *call, void *buf, MPI_Count count,
@@ -37,10 +38,20 @@ static ALWAYS_INLINE int request_receive(struct call *call, void *buf, MPI_Count
     return call_finish(call);
 }
 
+/* Apart from the shortcut, which would otherwise lose registers to it. */
+static HOT NOINLINE int receive_generally(void *buf, int count, MPI_Datatype type, int source,
+                                          int tag, MPI_Comm comm, MPI_Status *status,
+                                          const void *site)
+{
+    return blocking_receive(CALL_AS("MPI_Recv", site), buf, count, type, source, tag, comm, status);
+}
+
 HOT int MPI_Recv(void *buf, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
                  MPI_Status *status)
 {
-    return blocking_receive(CALL(), buf, count, type, source, tag, comm, status);
+    if (shortcut_receive(ORIGIN(), buf, count, type, source, tag, comm, status))
+        return MPI_SUCCESS;
+    return receive_generally(buf, count, type, source, tag, comm, status, ORIGIN().site);
 }
 
 int MPI_Recv_c(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,

@@ -3,6 +3,7 @@
 #include "api/args/comm.h"
 #include "api/args/request.h"
 #include "api/args/type.h"
+#include "api/p2p/shortcut.h"
 #include "p2p/persistent.h"
 
 static ALWAYS_INLINE int blocking_send(struct call *call, const void *buf, MPI_Count count,
@@ -34,9 +35,28 @@ static ALWAYS_INLINE int request_send(struct call *call, const void *buf, MPI_Co
     return call_finish(call);
 }
 
+/* Apart from the shortcuts, which would otherwise lose registers to them. */
+
+static HOT NOINLINE int send_generally(const void *buf, int count, MPI_Datatype type, int dest,
+                                       int tag, MPI_Comm comm, const void *site)
+{
+    return blocking_send(CALL_AS("MPI_Send", site), buf, count, type, dest, tag, comm,
+                         SEND_STANDARD);
+}
+
+static HOT NOINLINE int isend_generally(const void *buf, int count, MPI_Datatype type, int dest,
+                                        int tag, MPI_Comm comm, MPI_Request *request,
+                                        const void *site)
+{
+    return request_send(CALL_AS("MPI_Isend", site), buf, count, type, dest, tag, comm, request,
+                        SEND_STANDARD, FORM_NONBLOCKING);
+}
+
 HOT int MPI_Send(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm)
 {
-    return blocking_send(CALL(), buf, count, type, dest, tag, comm, SEND_STANDARD);
+    if (shortcut_send(ORIGIN(), buf, count, type, dest, tag, comm, msg_progress_if_due))
+        return MPI_SUCCESS;
+    return send_generally(buf, count, type, dest, tag, comm, ORIGIN().site);
 }
 
 int MPI_Send_c(const void *buf, MPI_Count count, MPI_Datatype type, int dest, int tag,
@@ -70,8 +90,12 @@ int MPI_Rsend_c(const void *buf, MPI_Count count, MPI_Datatype type, int dest, i
 HOT int MPI_Isend(const void *buf, int count, MPI_Datatype type, int dest, int tag, MPI_Comm comm,
                   MPI_Request *request)
 {
-    return request_send(CALL(), buf, count, type, dest, tag, comm, request, SEND_STANDARD,
-                        FORM_NONBLOCKING);
+    if (LIKELY(request) &&
+        shortcut_send(ORIGIN(), buf, count, type, dest, tag, comm, msg_count_call)) {
+        *request = request_handle(REQUEST_SENT_INDEX);
+        return MPI_SUCCESS;
+    }
+    return isend_generally(buf, count, type, dest, tag, comm, request, ORIGIN().site);
 }
 
 int MPI_Isend_c(const void *buf, MPI_Count count, MPI_Datatype type, int dest, int tag,

@@ -8,17 +8,18 @@
 
 enum {
     PAGE_BYTES = 4096,
-    INBOX_PACKETS = 256,
-    INBOX_DATA_BYTES = 64 * KIB,
     RING_PACKETS = 512,
-    RING_DATA_BYTES = 256 * KIB,
-    LONG_RING_COUNT = 2, /* for a rank's first busy peers */
 
-    INBOX_BYTES = INBOX_PACKETS * sizeof(struct packet) + INBOX_DATA_BYTES,
-    RING_BYTES = PAGE_BYTES + RING_PACKETS * sizeof(struct packet) + RING_DATA_BYTES,
-    LONG_RING_EXTRA_BYTES = HOST_LONG_RING_BYTES - RING_DATA_BYTES,
-    RANK_RINGS_BYTES = INBOX_BYTES + HOST_RING_COUNT * RING_BYTES +
-                       LONG_RING_COUNT * LONG_RING_EXTRA_BYTES + HOST_CLAIM_COUNT,
+    /* An inbox has room for two packets from every rank at once. */
+    INBOX_LEAST_PACKETS = 256,
+    INBOX_DATA_BYTES_PER_PACKET = 256,
+
+    /* A rank's first busy peers get long rings, and its last ones short rings, which bounds the
+       memory of a rank that has many. */
+    LONG_RING_COUNT = 2,
+    FIRST_SHORT_RING = 12,
+    RING_DATA_BYTES = 256 * KIB,
+    SHORT_RING_BYTES = 64 * KIB,
 };
 
 static const char key[] = "host";
@@ -33,13 +34,46 @@ static size_t rings_offset(int size)
     return cells_offset(size) + (size_t)size * CELLS_PER_RANK * CELL_STRIDE_BYTES;
 }
 
+static size_t inbox_bytes(const struct host *host)
+{
+    return host->inbox_packets * (sizeof(struct packet) + INBOX_DATA_BYTES_PER_PACKET);
+}
+
+static uint32_t ring_data_bytes(int index)
+{
+    return index < LONG_RING_COUNT    ? HOST_LONG_RING_BYTES
+           : index < FIRST_SHORT_RING ? RING_DATA_BYTES
+                                      : SHORT_RING_BYTES;
+}
+
+/* Within a rank's part. Each ring starts with a page for its control. */
+static size_t ring_offset(const struct host *host, int index)
+{
+    size_t offset = inbox_bytes(host);
+    for (int earlier = 0; earlier < index; earlier++)
+        offset += PAGE_BYTES + RING_PACKETS * sizeof(struct packet) + ring_data_bytes(earlier);
+    return offset;
+}
+
+/* Returns the size of the whole. */
+static size_t host_measure(struct host *host, int size)
+{
+    host->size = size;
+    host->ring_count = MIN(size, HOST_RING_LIMIT);
+    host->inbox_packets = INBOX_LEAST_PACKETS;
+    while (host->inbox_packets < 2 * (uint32_t)size)
+        host->inbox_packets *= 2;
+    host->rank_rings_bytes = ring_offset(host, host->ring_count) + HOST_CLAIM_COUNT;
+    return rings_offset(size) + (size_t)size * host->rank_rings_bytes;
+}
+
 static void host_lay_out(struct host *host, void *memory, int size)
 {
+    host_measure(host, size);
     host->header = memory;
     host->mailboxes = (struct mailbox *)((char *)memory + PAGE_BYTES);
     host->cells = (char *)memory + cells_offset(size);
     host->rings = (char *)memory + rings_offset(size);
-    host->size = size;
     memcheck_untrack(host->cells, host->name.bytes - cells_offset(size));
 }
 
@@ -51,7 +85,7 @@ enum error host_create(struct host *host)
     if (job.rank != job.host_leader)
         return OK;
     void *memory;
-    size_t bytes = rings_offset(job.host_size) + (size_t)job.host_size * RANK_RINGS_BYTES;
+    size_t bytes = host_measure(host, job.host_size);
     enum error error = shared_create("weir-host", bytes, &host->name, &memory);
     if (error)
         return error;
@@ -85,7 +119,7 @@ enum error host_join(struct host *host)
     struct mailbox *own = &host->mailboxes[job.host_rank];
     own->bell.pid = isolation_id();
     own->process = job.rank;
-    /* Pairs with the load in shm.c: whoever sees the address sees the pid. */
+    /* Pairs with the load in bulk.c: whoever sees the address sees the pid. */
     atomic_store_explicit(&own->probe_address, (uintptr_t)host, memory_order_release);
 
     uint64_t mask[PROCESSOR_MASK_WORDS];
@@ -115,22 +149,22 @@ static struct ring ring_at(struct ring_control *control, char *memory, uint32_t 
 
 struct ring host_inbox(const struct host *host, int host_rank)
 {
-    char *memory = host->rings + (size_t)host_rank * RANK_RINGS_BYTES;
-    return ring_at(&host->mailboxes[host_rank].inbox, memory, INBOX_PACKETS, INBOX_DATA_BYTES);
+    char *memory = host->rings + (size_t)host_rank * host->rank_rings_bytes;
+    return ring_at(&host->mailboxes[host_rank].inbox, memory, host->inbox_packets,
+                   host->inbox_packets * INBOX_DATA_BYTES_PER_PACKET);
 }
 
 struct ring host_ring(const struct host *host, int host_rank, int index)
 {
-    char *memory = host->rings + (size_t)host_rank * RANK_RINGS_BYTES + INBOX_BYTES +
-                   (size_t)index * RING_BYTES +
-                   (size_t)MIN(index, LONG_RING_COUNT) * LONG_RING_EXTRA_BYTES;
+    char *memory =
+        host->rings + (size_t)host_rank * host->rank_rings_bytes + ring_offset(host, index);
     return ring_at((struct ring_control *)memory, memory + PAGE_BYTES, RING_PACKETS,
-                   index < LONG_RING_COUNT ? HOST_LONG_RING_BYTES : RING_DATA_BYTES);
+                   ring_data_bytes(index));
 }
 
 _Atomic uint8_t *host_claims(const struct host *host, int host_rank)
 {
-    return (_Atomic uint8_t *)(host->rings + ((size_t)host_rank + 1) * RANK_RINGS_BYTES -
+    return (_Atomic uint8_t *)(host->rings + ((size_t)host_rank + 1) * host->rank_rings_bytes -
                                HOST_CLAIM_COUNT);
 }
 

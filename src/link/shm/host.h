@@ -11,11 +11,13 @@
 
 enum {
     HOST_RANK_LIMIT = 4096,
-    HOST_RING_COUNT = 12, /* private rings that a rank reads, and that it writes */
+    /* Private rings that a rank reads, and that it writes: enough for a 27-point stencil and a
+       collective beside it. More would cost every pass of progress more than they save. */
+    HOST_RING_LIMIT = 64,
     /* So long that a line leaves the reader's own cache before it is written again. */
     HOST_LONG_RING_BYTES = MIB,
     HOST_CLAIM_COUNT = MIB,
-    HOST_VERSION = 2,
+    HOST_VERSION = 3,
 };
 
 struct host_header {
@@ -37,7 +39,7 @@ struct mailbox {
     _Alignas(128) struct doorbell bell;
     int32_t process;
     _Atomic uint64_t probe_address; /* of a readable word, to try cross-memory copy on */
-    _Alignas(128) _Atomic uint32_t rings_taken; /* writers set a bit; the owner clears it */
+    _Alignas(128) _Atomic uint64_t rings_taken; /* writers set a bit; the owner clears it */
     _Atomic uint64_t room_waiters[HOST_RANK_LIMIT / 64]; /* writers set; the owner clears */
     _Alignas(128) _Atomic cell_set cells_returned;       /* borrowers set; the owner clears */
     struct ring_control inbox;
@@ -48,7 +50,9 @@ struct host {
     struct host_header *header;
     struct mailbox *mailboxes;
     char *cells, *rings;
-    int size;
+    int size, ring_count;
+    uint32_t inbox_packets;
+    size_t rank_rings_bytes;
 };
 
 /* Joining takes two steps, with job_meet() between them. */

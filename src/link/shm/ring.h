@@ -11,6 +11,7 @@
 #include "link/link.h"
 #include "link/shm/cells.h"
 #include "link/shm/doorbell.h"
+#include "os/processor.h"
 
 #include <string.h>
 
@@ -131,14 +132,44 @@ static ALWAYS_INLINE struct packet_view ring_claim(struct ring_writer *writer, s
     return ring_has_room(writer, end) ? ring_take(writer, end, bytes) : (struct packet_view){0};
 }
 
+static ALWAYS_INLINE bool ring_has_known_room(const struct ring_writer *writer)
+{
+    return writer->next.packets - writer->consumed.packets < writer->ring.packet_count;
+}
+
+/* As ring_claim(), for a packet with no payload in the ring, of which it writes nothing. NULL means
+ * full. */
+static ALWAYS_INLINE struct packet *ring_reserve(struct ring_writer *writer)
+{
+    if (UNLIKELY(!ring_has_known_room(writer)) &&
+        !ring_has_room(writer, ring_advance(&writer->ring, writer->next, 0)))
+        return NULL;
+    return ring_packet(&writer->ring, writer->next.packets++);
+}
+
+/* For a payload that fits the packet. */
+static ALWAYS_INLINE struct packet *ring_claim_short(struct ring_writer *writer, size_t bytes)
+{
+    struct packet *packet = ring_reserve(writer);
+    if (LIKELY(packet)) {
+        packet->from = writer->from;
+        packet->bytes = (uint16_t)bytes;
+    }
+    return packet;
+}
+
 /* Takes the next lines back from the reader all at once, so that a stream does not wait for
  * each in turn. Only a store does that: Zen ignores a prefetch of a line that is shared. */
-static inline void ring_prepare(struct ring_writer *writer)
+static NOINLINE __attribute__((unused)) void ring_prepare(struct ring_writer *writer,
+                                                          bool follows_another)
 {
     struct ring_position end = {writer->next.packets + RING_PREPARED, writer->next.data_bytes};
-    if (ring_has_room(writer, end))
-        for (uint32_t at = writer->next.packets + 1; at != end.packets; at++)
-            ring_packet(&writer->ring, at)->id = 0;
+    if (!ring_has_room(writer, end))
+        return;
+    struct ring ring = writer->ring;
+    uint32_t at = follows_another ? end.packets - RING_PREPARED / 2 : writer->next.packets + 1;
+    for (; at != end.packets; at++)
+        ring_packet(&ring, at)->id = 0;
 }
 
 /* For one of many writers. Others may have gone round any number of times since its last turn, so
@@ -159,22 +190,40 @@ static inline struct packet_view ring_claim_shared(struct ring_writer *writer, s
     }
 }
 
+/* `packet` is the latest to be claimed. */
+static ALWAYS_INLINE void ring_commit_packet(struct ring_writer *writer, struct packet *packet)
+{
+    /* Pairs with the load in ring_next(). */
+    atomic_store_explicit(&packet->stamp, writer->next.packets, memory_order_release);
+    doorbell_ring(writer->bell);
+}
+
 static ALWAYS_INLINE void ring_commit(struct ring_writer *writer)
 {
-    uint32_t stamp = writer->next.packets;
-    /* Pairs with the load in ring_next(). */
-    atomic_store_explicit(&ring_packet(&writer->ring, stamp - 1)->stamp, stamp,
-                          memory_order_release);
-    doorbell_ring(writer->bell);
+    ring_commit_packet(writer, ring_packet(&writer->ring, writer->next.packets - 1));
 }
 
 /* NULL if it has not been written yet. */
 static ALWAYS_INLINE struct packet *ring_next(const struct ring_reader *reader)
 {
     struct packet *packet = ring_packet(&reader->ring, reader->next.packets);
-    /* Pairs with the store in ring_commit(). */
+    /* Pairs with the store in ring_commit_packet(). */
     uint32_t stamp = atomic_load_explicit(&packet->stamp, memory_order_acquire);
     return stamp == reader->next.packets + 1 ? packet : NULL;
+}
+
+/* The same, after up to that many more looks. */
+static ALWAYS_INLINE struct packet *ring_await(const struct ring_reader *reader, int polls)
+{
+    struct packet *packet = ring_packet(&reader->ring, reader->next.packets);
+    uint32_t stamp = reader->next.packets + 1;
+    /* Pairs with the store in ring_commit_packet(). */
+    while (atomic_load_explicit(&packet->stamp, memory_order_acquire) != stamp) {
+        if (--polls < 0)
+            return NULL;
+        processor_relax();
+    }
+    return packet;
 }
 
 static ALWAYS_INLINE struct packet_view ring_peek(const struct ring_reader *reader)

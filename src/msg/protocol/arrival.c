@@ -84,7 +84,7 @@ static NOINLINE void keep_whole(struct context *context, struct peer *peer, stru
         unexpected_spill(&context->queues, &arrival, view.payload))
         return;
     struct message *message = message_create_whole(&arrival);
-    memory_copy(message->memory, view.payload, arrival.bytes);
+    line_copy_out(message->memory, view.payload, arrival.bytes);
     keep(context, message);
 }
 

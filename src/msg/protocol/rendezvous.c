@@ -263,7 +263,7 @@ static void store(struct rendezvous *transfer, const void *data, size_t bytes)
     if (receive && at < receive->outcome.bytes)
         buffer_write(&receive->data, at, data, MIN(bytes, receive->outcome.bytes - at));
     else if (transfer->message && transfer->message->place == PAYLOAD_IN_MEMORY)
-        memcpy(transfer->message->memory + at, data, bytes);
+        line_copy_out(transfer->message->memory + at, data, bytes);
     else if (transfer->message)
         blob_append(&transfer->peer->msg->spill, &transfer->writer, data, bytes);
     transfer->next_byte += bytes;

@@ -118,13 +118,24 @@ void send_end_unflushed(struct msg *msg)
 
 /* Payloads. */
 
+/* Short pieces let the reader start early. That gains little if there are many, or if the reader
+ * probably has a message of its own to write first. */
+static size_t piece_limit_bytes(const struct route *route, const struct request *send)
+{
+    enum { FEW_PIECES = 4 };
+    bool is_awaited = (send->send.flags & (FLAG_BLOCKING | FLAG_OCCUPIED)) == FLAG_BLOCKING &&
+                      send->data.bytes <= (size_t)FEW_PIECES * route->piece_bytes;
+    size_t bytes =
+        is_awaited ? route->piece_bytes : MAX(route->piece_bytes, route->long_piece_bytes);
+    return MIN(bytes, route->payload_limit_bytes);
+}
+
 static bool write_pieces(struct peer *peer, struct request *send, enum packet_kind kind)
 {
     while (send->send.next_byte < send->send.end_byte) {
         /* The last two pieces are alike, so that writing one overlaps reading the other. */
         size_t left = send->send.end_byte - send->send.next_byte;
-        size_t limit =
-            MIN(peer->channel.route->piece_bytes, peer->channel.route->payload_limit_bytes);
+        size_t limit = piece_limit_bytes(peer->channel.route, send);
         size_t bytes = left <= limit ? left : MIN(round_up(left / 2, CACHE_LINE_BYTES), limit);
         struct packet_view view = route_claim(peer->channel.route, bytes);
         if (!view.packet)

@@ -19,8 +19,8 @@ static ALWAYS_INLINE void packet_address(struct packet *packet, enum packet_kind
 static ALWAYS_INLINE void packet_fill(const struct route *route, struct packet_view view,
                                       const struct buffer *data, size_t offset, size_t bytes)
 {
-    if (bytes > PACKET_INLINE_BYTES && route->claim_is_cold && !data->type)
-        line_copy_to_memory(view.payload, data->base + offset, bytes);
+    if (bytes > PACKET_INLINE_BYTES && route->overwrites && !data->type)
+        line_copy_over(route->overwrites, view.payload, data->base + offset, bytes);
     else
         buffer_read(data, offset, view.payload, bytes);
 }

@@ -1,0 +1,72 @@
+/* The commonest point-to-point calls, a few predefined elements to or from a named rank, go round
+ * the general path. A shortcut either does the whole call or changes nothing, and so has no errors:
+ * all else, mistakes included, is left to the general path. */
+#ifndef API_P2P_SHORTCUT_H
+#define API_P2P_SHORTCUT_H
+
+#include "api/args/request.h"
+#include "comm/comm.h"
+#include "link/link.h"
+
+/* False unless the buffer is a short array of a predefined type with no gaps. */
+static ALWAYS_INLINE bool shortcut_buffer(const void *buf, int count, MPI_Datatype type,
+                                          struct buffer *data)
+{
+    if ((unsigned)count > PACKET_INLINE_BYTES)
+        return false;
+    uint32_t index = datatype_index(type);
+    if (UNLIKELY(index >= TYPE_PREDEFINED_END))
+        return false;
+    size_t size = datatype_dense_sizes[index];
+    *data = buffer_of_bytes(buf, (size_t)count * size);
+    if (data->bytes - 1 >= PACKET_INLINE_BYTES)
+        return count == 0 && size > 0 && buf != MPI_IN_PLACE;
+    return LIKELY(buf && buf != MPI_IN_PLACE);
+}
+
+static ALWAYS_INLINE bool shortcut_envelope(int rank, int tag, MPI_Comm handle,
+                                            struct envelope *envelope)
+{
+    const struct comm *comm = comm_at(comm_index(handle));
+    if (UNLIKELY(!comm || (unsigned)rank >= (unsigned)comm->peer_count || tag < 0))
+        return false;
+    *envelope = (struct envelope){comm->context, rank, tag};
+    return true;
+}
+
+static ALWAYS_INLINE bool shortcut_send(struct origin origin, const void *buf, int count,
+                                        MPI_Datatype type, int dest, int tag, MPI_Comm comm,
+                                        void (*follow_up)(struct msg *msg))
+{
+    struct buffer data;
+    struct envelope to;
+    struct shortcut shortcut;
+    if (!shortcut_buffer(buf, count, type, &data) || !shortcut_begin(&shortcut, origin))
+        return false;
+    bool is_sent = shortcut_envelope(dest, tag, comm, &to) && msg_send_short(&to, &data);
+    if (LIKELY(is_sent))
+        follow_up(process_msg);
+    shortcut_end(shortcut);
+    return is_sent;
+}
+
+static ALWAYS_INLINE bool shortcut_receive(struct origin origin, void *buf, int count,
+                                           MPI_Datatype type, int source, int tag, MPI_Comm comm,
+                                           MPI_Status *status)
+{
+    struct buffer data;
+    struct envelope from;
+    struct shortcut shortcut;
+    if (!shortcut_buffer(buf, count, type, &data) ||
+        UNLIKELY(!status && status != MPI_STATUS_IGNORE) || !shortcut_begin(&shortcut, origin))
+        return false;
+    bool is_received =
+        shortcut_envelope(source, tag, comm, &from) && msg_receive_short(&from, &data);
+    shortcut_end(shortcut);
+    if (LIKELY(is_received))
+        status_from_outcome(status,
+                            &(struct outcome){.source = source, .tag = tag, .bytes = data.bytes});
+    return is_received;
+}
+
+#endif
