@@ -5,10 +5,28 @@
 
 enum { INDEX_LIMIT = 1 << 26 }; /* what a handle has room for */
 
+static uint32_t kept_count;
+
+void table_delay_reuse(uint32_t count)
+{
+    kept_count = count;
+}
+
+/* The first `kept_count` vacant indexes are a queue, through which each of the others passes. */
+static uint32_t take_vacant(struct table *table)
+{
+    uint32_t latest = table->vacant[--table->vacant_count];
+    if (kept_count == 0)
+        return latest;
+    uint32_t *oldest = &table->vacant[table->reuse_count++ % kept_count], index = *oldest;
+    *oldest = latest;
+    return index;
+}
+
 uint32_t table_add(struct table *table, void *object)
 {
-    if (table->vacant_count > 0) {
-        uint32_t index = table->vacant[--table->vacant_count];
+    if (table->vacant_count > kept_count) {
+        uint32_t index = take_vacant(table);
         table->objects[index] = object;
         return index;
     }

@@ -25,12 +25,15 @@ enum { MESSAGE_NO_PROC_INDEX = 1 };
 struct table {
     void **objects;
     uint32_t *vacant;
-    uint32_t count, vacant_count, capacity;
+    uint32_t count, vacant_count, capacity, reuse_count;
 };
 
 uint32_t table_add(struct table *table, void *object);
 void table_remove(struct table *table, uint32_t index);
 void table_destroy(struct table *table);
+
+/* From now on, every table gives out an index again only after that many later removals. */
+void table_delay_reuse(uint32_t count);
 
 /* Empties the table of objects that the program never freed. It may still use their memory, such as
  * a window's, so they stay allocated, and reachable for a leak checker. */

@@ -1,12 +1,20 @@
 #include "check/check.h"
 
+#include "check/agreement.h"
 #include "check/effort.h"
 #include "check/finding.h"
+#include "check/hold.h"
+#include "check/in_use.h"
+#include "check/leak.h"
 #include "check/packet.h"
+#include "check/pairing.h"
 #include "os/settings.h"
 
 #include <stdlib.h>
 #include <unistd.h>
+
+/* So that a copy of a freed handle is refused, and does not name a newer object. */
+enum { FREED_HANDLES_KEPT = 1024 };
 
 static pid_t checked_process;
 static const struct check_site *started_at; /* NULL unless the engine is running */
@@ -18,19 +26,40 @@ enum error check_start(void)
     checked_process = getpid();
     effort_start();
     started_at = check_site();
+    table_delay_reuse(FREED_HANDLES_KEPT);
     check_packets_start();
+    holds_start();
+    pairing_start();
+    agreements_start();
     return OK;
 }
 
 void check_finalize(void)
 {
+    if (!settings.check)
+        return;
     started_at = NULL;
+    leaks_tell();
+    holds_stop();
+    pairing_finalize();
 }
 
 void check_stop(void)
 {
-    if (settings.check)
-        check_packets_stop();
+    if (!settings.check)
+        return;
+    check_packets_stop();
+    pairing_stop();
+    agreements_stop();
+    uses_stop();
+    table_delay_reuse(0);
+}
+
+void check_failed_call(const char *text)
+{
+    static const struct check_rule rule = {
+        FINDING_NOTE, "failed-call", "An error handler let the program go on; make sure it looks."};
+    finding_tell(&rule, check_site(), "%s", text);
 }
 
 /* glibc lets a handler call exit() again: the rest is done as usual, and the last status wins. */

@@ -19,4 +19,7 @@ enum error check_start(void);
 void check_finalize(void);
 void check_stop(void);
 
+/* The current call is about to return an error, with that text. */
+void check_failed_call(const char *text);
+
 #endif

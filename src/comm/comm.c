@@ -245,6 +245,7 @@ void comm_release(struct comm *comm)
             return;
         }
     }
+    extension_destroy(&comm->agreement);
     if (comm->context)
         close_contexts(comm);
     else

@@ -43,6 +43,7 @@ struct comm {
     char *name;                   /* NULL until it has one */
     struct extension send_buffer; /* MPI_Comm_attach_buffer() */
     struct extension partitioned; /* for partitioned communication */
+    struct extension agreement;   /* for --check */
     struct list unopened;         /* links it to the others that wait for comm_open() */
     struct list in_deferred_frees;
     bool is_deferred;  /* it has been kept for its requests, after the last other use */

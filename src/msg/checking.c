@@ -25,3 +25,14 @@ void msg_listen_to_checks(struct msg *msg, bool (*listener)(const struct side_pa
     check_listener = listener;
     msg->platform->on_check = on_check;
 }
+
+void msg_listen_to_holds(struct msg *msg,
+                         void (*listener)(const struct analysis *analysis, bool is_proven))
+{
+    msg->platform->on_held = listener;
+}
+
+uint64_t msg_unreceived_count(const struct msg *msg)
+{
+    return msg->unreceived.tally.count;
+}

@@ -4,6 +4,7 @@
 
 #include "base/common.h"
 
+struct analysis;
 struct msg;
 
 /* The engine reads only the first field. */
@@ -21,5 +22,12 @@ void msg_send_check(struct msg *msg, const struct side_packet *packet);
 
 /* The listener returns false for a packet that is malformed. */
 void msg_listen_to_checks(struct msg *msg, bool (*listener)(const struct side_packet *packet));
+
+/* The listener gets each verdict in which a stuck rank waits for a hold, in place of a report. */
+void msg_listen_to_holds(struct msg *msg,
+                         void (*listener)(const struct analysis *analysis, bool is_proven));
+
+/* How many messages this rank has discarded unreceived. */
+uint64_t msg_unreceived_count(const struct msg *msg);
 
 #endif

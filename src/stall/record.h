@@ -45,6 +45,7 @@ enum record_flag {
     RECORD_THREADS_PARKED = 1 << 15, /* all parked, as a pool's are */
     RECORD_THREADS_TIMED = 1 << 16,  /* not all parked */
 
+    RECORD_HELD = 1 << 24, /* see wait_for_hold() */
     /* Of processes that the holder of the record cannot ask. */
     RECORD_AWAITS_OUTSIDER = 1 << 17, /* see wait_for_outsider() */
     RECORD_KNOWS_OUTSIDERS = 1 << 18, /* it is connected to some */

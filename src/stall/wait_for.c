@@ -103,6 +103,11 @@ void wait_for_reply(struct wait_for *wait_for, int process)
     wait_for->record.flags |= RECORD_AWAITS_REPLY;
 }
 
+void wait_for_hold(struct wait_for *wait_for)
+{
+    wait_for->record.flags |= RECORD_HELD;
+}
+
 void wait_for_unknown(struct wait_for *wait_for)
 {
     wait_for->record.flags |= RECORD_UNKNOWN;

@@ -34,6 +34,9 @@ void wait_for_reply(struct wait_for *wait_for, int process);
  * collective may. */
 void wait_for_background_work(struct wait_for *wait_for);
 
+/* The wait is one that --check has added, and can end. */
+void wait_for_hold(struct wait_for *wait_for);
+
 /* May end without any process acting, as a generalized request or a file operation can. */
 void wait_for_unknown(struct wait_for *wait_for);
 

@@ -5,8 +5,36 @@
 #include "coll/nonblocking.h"
 #include "coll/plan.h"
 
-int collective_finish(struct call *call, const struct comm *comm,
-                      const struct collective *collective, const struct collective_form *form)
+static struct typed_array side_array(const struct blocks *blocks, int index)
+{
+    const struct collective_side *side = CONTAINER_OF(blocks, struct collective_side, blocks);
+    if (side->shape == SIDE_ONE || side->shape == SIDE_EVEN)
+        return typed_array_of(address_add(side->buf, index * blocks->stride), side->count,
+                              side->type);
+    ptrdiff_t displacement = integers_at(side->displacements, index);
+    MPI_Count count = integers_at(side->counts, index);
+    if (side->shape == SIDE_TYPED)
+        return typed_array_of(address_add(side->buf, displacement), count, side->types[index]);
+    return typed_array_of(datatype_step(side->datatype, side->buf, displacement), count,
+                          side->type);
+}
+
+static COLD void run_checked(struct call *call, struct comm *comm,
+                             const struct collective *collective,
+                             const struct collective_form *form)
+{
+    if (!form) {
+        call->error = check_collective_run(comm, collective, side_array);
+        return;
+    }
+    const struct request *request =
+        check_collective_request(comm, collective, side_array,
+                                 form->is_persistent ? SCHEDULE_PERSISTENT : SCHEDULE_NONBLOCKING);
+    *form->request = request_handle(request->index);
+}
+
+int collective_finish(struct call *call, struct comm *comm, const struct collective *collective,
+                      const struct collective_form *form)
 {
     if (form) {
         arg_pointer(call, form->request, "request");
@@ -14,7 +42,9 @@ int collective_finish(struct call *call, const struct comm *comm,
     }
     if (!call_ok(call))
         return call_finish(call);
-    if (!form)
+    if (call_is_checked(call))
+        run_checked(call, comm, collective, form);
+    else if (!form)
         call->error = collective_run(comm->coll, collective);
     else if (form->is_persistent)
         *form->request = request_hand_out(collective_prepare(comm->coll, collective));

@@ -20,9 +20,10 @@ struct collective_form {
 #define NONBLOCKING(request) (&(struct collective_form){(request), false, MPI_INFO_NULL})
 #define PERSISTENT(info, request) (&(struct collective_form){(request), true, (info)})
 
-/* Unless the call has failed, runs the collective or makes its request. Then finishes the call. */
-int collective_finish(struct call *call, const struct comm *comm,
-                      const struct collective *collective, const struct collective_form *form);
+/* Unless the call has failed, runs the collective or makes its request. Then finishes the call.
+ * Under --check, its blocks must be those of a `struct collective_side`. */
+int collective_finish(struct call *call, struct comm *comm, const struct collective *collective,
+                      const struct collective_form *form);
 
 /* An array of counts or displacements, of whichever integer type the entry point has. */
 struct integer_array {

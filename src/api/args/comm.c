@@ -1,6 +1,7 @@
 #include "api/args/comm.h"
 
 #include "api/args/object.h"
+#include "check/leak.h"
 
 struct comm *arg_comm_refuse(struct call *call, MPI_Comm handle)
 {
@@ -124,7 +125,9 @@ void arg_new_comm(struct call *call, MPI_Comm *handle)
 
 int comm_hand_out(struct call *call, const struct comm *comm, MPI_Comm *handle)
 {
-    if (comm)
+    if (comm) {
         *handle = comm_handle(comm->scope.index);
+        leak_watch(LEAK_COMM, comm->scope.index);
+    }
     return call_finish(call);
 }

@@ -3,6 +3,7 @@
 #define API_ARGS_COMM_H
 
 #include "api/call/call.h"
+#include "check/collective.h"
 #include "comm/comm.h"
 
 COLD struct comm *arg_comm_refuse(struct call *call, MPI_Comm handle);
@@ -84,6 +85,14 @@ void arg_tag(struct call *call, int tag);
 
 /* Where a new communicator's handle goes. It is MPI_COMM_NULL until comm_hand_out(). */
 void arg_new_comm(struct call *call, MPI_Comm *handle);
+
+/* Tells --check of a collective call that makes an object, unless the call has failed. */
+static inline void check_constructor(const struct call *call, struct comm *parent,
+                                     const struct collective_call *collective)
+{
+    if (call_is_checked(call) && call_ok(call))
+        check_collective_call(parent, collective);
+}
 
 /* Accepts NULL, and finishes the call. */
 int comm_hand_out(struct call *call, const struct comm *comm, MPI_Comm *handle);

@@ -1,5 +1,6 @@
 #include "api/args/object.h"
 
+#include "check/leak.h"
 #include "comm/group.h"
 #include "comm/info.h"
 #include "runtime/mixing.h"
@@ -108,10 +109,13 @@ MPI_Group group_hand_out(struct rank_map *map, uint32_t session)
     struct group *group = group_create(map);
     if (map->size > 0)
         group->session = session;
+    leak_watch(LEAK_GROUP, group->index);
     return group_handle(group->index);
 }
 
 MPI_Info info_hand_out(struct info *info)
 {
-    return info_handle(info_publish(info));
+    uint32_t index = info_publish(info);
+    leak_watch(LEAK_INFO, index);
+    return info_handle(index);
 }

@@ -10,6 +10,7 @@
 #define API_ARGS_REQUEST_H
 
 #include "api/call/call.h"
+#include "check/leak.h"
 #include "msg/msg.h"
 
 /* Which form of a point-to-point call an entry point is. */
@@ -18,6 +19,8 @@ enum p2p_form { FORM_BLOCKING, FORM_NONBLOCKING, FORM_PERSISTENT };
 /* From here on the request is the program's, and its on_complete() is for MPI_Waitany() to set. */
 static inline MPI_Request request_hand_out(const struct request *request)
 {
+    if (UNLIKELY(call_gate & CALL_CHECKED))
+        request = leak_watch_other_request(request);
     return request_handle(request->index);
 }
 

@@ -1,6 +1,7 @@
 #include "api/args/type.h"
 
 #include "api/args/comm.h"
+#include "check/leak.h"
 
 #include <inttypes.h>
 
@@ -62,10 +63,17 @@ NOINLINE struct buffer arg_typed_buffer(struct call *call, const void *buf, MPI_
     return call_ok(call) ? buffer_of(buf, checked, type) : buffer_of_bytes(NULL, 0);
 }
 
+struct typed_array typed_array_of(const void *buf, MPI_Count count, MPI_Datatype handle)
+{
+    struct datatype *type = count > 0 ? datatype_at(datatype_index(handle)) : NULL;
+    return (struct typed_array){buf, (size_t)count, type ? type : &datatype_predefined[TYPE_BYTE]};
+}
+
 MPI_Datatype datatype_hand_out(struct datatype *type)
 {
     datatype_hold(type);
-    type->handles++;
+    if (type->handles++ == 0 && !type->permanent)
+        leak_watch(LEAK_DATATYPE, type->index);
     return datatype_handle(type->index);
 }
 

@@ -4,6 +4,7 @@
 #define API_ARGS_TYPE_H
 
 #include "api/call/call.h"
+#include "check/array.h"
 #include "type/op.h"
 
 COLD struct datatype *arg_datatype_refuse(struct call *call, MPI_Datatype handle);
@@ -51,6 +52,9 @@ static ALWAYS_INLINE struct buffer arg_buffer(struct call *call, const void *buf
         return buffer_of_bytes(NULL, 0);
     return arg_typed_buffer(call, buf, count, arg_datatype(call, handle));
 }
+
+/* For --check: a buffer that arg_buffer() has accepted, as the program gave it. */
+struct typed_array typed_array_of(const void *buf, MPI_Count count, MPI_Datatype handle);
 
 /* One more handle to a type that the program made, which it must free. */
 MPI_Datatype datatype_hand_out(struct datatype *type);

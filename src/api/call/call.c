@@ -5,6 +5,7 @@
 #include "api/call/polling.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "check/check.h"
 #include "msg/msg.h"
 #include "os/lock.h"
 #include "os/settings.h"
@@ -185,6 +186,8 @@ NOINLINE int call_leave(struct call *call)
 {
     int code =
         call_ok(call) ? MPI_SUCCESS : call_raise(call, error_code_create(call->name, call->error));
+    if (code != MPI_SUCCESS && call_is_checked(call))
+        check_failed_call(error_code_text(code));
     if (call->gated & HOLDS_OBJECTS)
         release_holds(call);
     if (call->gated & CALL_HOLDS_COMM)

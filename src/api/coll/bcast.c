@@ -6,7 +6,7 @@ static ALWAYS_INLINE int barrier(struct call *call, MPI_Comm handle,
                                  const struct collective_form *form)
 {
     struct comm *comm = arg_comm(call, handle);
-    if (!form && call_ok(call)) {
+    if (!form && call_ok(call) && !call_is_checked(call)) {
         call->error = collective_barrier(comm->coll);
         return call_finish(call);
     }
@@ -29,6 +29,14 @@ int MPI_Barrier_init(MPI_Comm comm, MPI_Info info, MPI_Request *request)
     return barrier(CALL(), comm, PERSISTENT(info, request));
 }
 
+static COLD int checked_bcast(struct call *call, struct comm *comm, int root,
+                              struct collective_side *side, const struct collective_form *form)
+{
+    struct collective collective = {
+        .kind = COLLECTIVE_BCAST, .root = root, .incoming = arg_side(call, side, 1)};
+    return collective_finish(call, comm, &collective, form);
+}
+
 static int bcast(struct call *call, void *buffer, MPI_Count count, MPI_Datatype type, int root,
                  MPI_Comm handle, const struct collective_form *form)
 {
@@ -36,6 +44,8 @@ static int bcast(struct call *call, void *buffer, MPI_Count count, MPI_Datatype 
     struct blocks data = {0};
     struct collective collective = {
         .kind = COLLECTIVE_BCAST, .root = arg_root(call, comm, root), .incoming = &data};
+    if (call_is_checked(call) && collective.root != RANK_NONE)
+        return checked_bcast(call, comm, collective.root, ONE(buffer, count, type), form);
     if (collective.root != RANK_NONE)
         data.first = arg_buffer(call, buffer, count, type);
     return collective_finish(call, comm, &collective, form);

@@ -1,5 +1,6 @@
 /* Users' reduction operations, and reducing within one process. */
 #include "api/args/type.h"
+#include "check/leak.h"
 #include "coll/combine.h"
 
 #include <limits.h>
@@ -64,6 +65,7 @@ static struct op *create(struct call *call, struct op model, int commute, MPI_Op
     model.commutative = commute != 0;
     struct op *op = op_create(&model);
     *handle = op_handle(op->index);
+    leak_watch(LEAK_OP, op->index);
     return op;
 }
 

@@ -99,7 +99,7 @@ static ALWAYS_INLINE int allreduce(struct call *call, const void *sendbuf, void 
     struct comm *comm = arg_comm(call, handle);
     struct reduction reduction = arg_reduction(call, count, type, op);
     arg_arrays(call, comm, &reduction, sendbuf, recvbuf, reduction.count);
-    if (!form && call_ok(call)) {
+    if (!form && call_ok(call) && !call_is_checked(call)) {
         call->error = collective_allreduce(comm->coll, &reduction);
         return call_finish(call);
     }

@@ -25,6 +25,7 @@ static int duplicate(struct call *call, MPI_Comm handle, MPI_Info info, MPI_Comm
     struct info *hints = arg_info(call, info);
     arg_new_comm(call, newcomm);
     call_hold_scope(call);
+    check_constructor(call, parent, &(struct collective_call){.name = "dup"});
     if (call_ok(call))
         call->error = comm_duplicate(parent, &child);
     return hand_out_with_hints(call, child, hints, newcomm);
@@ -49,6 +50,7 @@ static int start_duplicate(struct call *call, MPI_Comm handle, MPI_Info info, MP
     arg_pointer(call, request, "request");
     call_hold_scope(call);
     struct request *started;
+    check_constructor(call, parent, &(struct collective_call){.name = "idup", .is_local = true});
     if (call_ok(call))
         call->error = comm_start_duplicate(parent, &child, &started);
     if (child)
@@ -73,6 +75,7 @@ int MPI_Comm_split(MPI_Comm comm, int color, int key, MPI_Comm *newcomm)
     if (color < 0 && color != MPI_UNDEFINED)
         call_fail(call, ERR_ARG, "color is %d; it must be MPI_UNDEFINED, or not negative", color);
     arg_new_comm(call, newcomm);
+    check_constructor(call, parent, &(struct collective_call){.name = __func__});
     if (call_ok(call))
         call->error = comm_split(parent, color < 0 ? UNDEFINED : color, key, &child);
     return comm_hand_out(call, child, newcomm);
@@ -102,6 +105,7 @@ int MPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, M
     enum sharing sharing = arg_split_type(call, split_type);
     struct info *hints = arg_info(call, info);
     arg_new_comm(call, newcomm);
+    check_constructor(call, parent, &(struct collective_call){.name = __func__});
     if (call_ok(call))
         call->error = comm_split_by_resource(parent, sharing, hints, key, &child);
     return hand_out_with_hints(call, child, hints, newcomm);
@@ -123,6 +127,7 @@ int MPI_Comm_create(MPI_Comm comm, MPI_Group handle, MPI_Comm *newcomm)
     struct comm *parent = arg_comm(call, comm), *child = NULL;
     struct group *group = arg_subgroup(call, handle, parent);
     arg_new_comm(call, newcomm);
+    check_constructor(call, parent, &(struct collective_call){.name = __func__});
     if (call_ok(call)) {
         /* Members may give different groups if those are disjoint, so a first process names one. */
         int colour = UNDEFINED;
@@ -200,6 +205,7 @@ int MPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm peer_co
         arg_tag(call, tag);
         side.leaders_key = bootstrap_key_of_tag(peer, tag);
     }
+    check_constructor(call, local, &(struct collective_call){__func__, .leader = &local_leader});
     if (call_ok(call))
         call->error = bootstrap_join_groups(&side, &inter);
     endow(inter, local->scope.handler, local->session);
@@ -241,6 +247,9 @@ int MPI_Intercomm_merge(MPI_Comm intercomm, int high, MPI_Comm *newintracomm)
     struct call *call = CALL();
     struct comm *inter = arg_intercomm(call, intercomm), *merged = NULL;
     arg_new_comm(call, newintracomm);
+    check_constructor(call, inter,
+                      &(struct collective_call){__func__, .digested = "which group is high",
+                                                .digest = high != 0});
     if (call_ok(call))
         call->error = comm_merge(inter, high != 0, &merged);
     return comm_hand_out(call, merged, newintracomm);

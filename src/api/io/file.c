@@ -3,6 +3,8 @@
 #include "api/args/comm.h"
 #include "api/args/object.h"
 #include "api/args/output.h"
+#include "check/collective.h"
+#include "check/leak.h"
 #include "io/manipulate.h"
 #include "os/lock.h"
 
@@ -46,7 +48,12 @@ int MPI_File_open(MPI_Comm handle, const char *filename, int amode, MPI_Info inf
     unsigned mode = arg_amode(call, amode);
     struct info *hints = arg_info(call, info);
     struct file *file = NULL;
+    check_collective_call(comm, &(struct collective_call){.name = "file",
+                                                          .digested = "the mode of a file",
+                                                          .digest = (uint32_t)amode});
     call->error = file_open(comm, call->error, filename, mode, hints, &file);
+    if (file)
+        leak_watch(LEAK_FILE, file->scope.index);
     if (file && fh)
         *fh = file_handle(file->scope.index);
     return call_finish(call);

@@ -2,6 +2,7 @@
 #include "api/args/comm.h"
 #include "api/args/request.h"
 #include "api/args/type.h"
+#include "api/p2p/checked.h"
 #include "p2p/persistent.h"
 #include "runtime/session.h"
 
@@ -31,6 +32,13 @@ static int bsend(struct call *call, const void *buf, MPI_Count count, MPI_Dataty
     if (!call_ok(call))
         return call_finish(call);
 
+    if (call_is_checked(call)) {
+        struct checked_exchange exchange = {comm,
+                                            {to, typed_array_of(buf, count, type)},
+                                            .mode = SEND_BUFFERED,
+                                            .find_buffer = send_buffer_find};
+        return checked_exchange_finish(call, &exchange, form, MPI_STATUS_IGNORE, request);
+    }
     if (form == FORM_PERSISTENT)
         *request = request_hand_out(
             persistent_buffered_send_create(process_msg, &to, &data, send_buffer_find));

@@ -4,6 +4,7 @@
 #include "api/args/object.h"
 #include "api/args/request.h"
 #include "api/args/type.h"
+#include "check/p2p.h"
 
 static void partitioned_destroy(void *partitioned)
 {
@@ -44,6 +45,9 @@ int MPI_Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatyp
     arg_info(call, info);
     arg_pointer(call, request, "request");
 
+    if (call_is_checked(call) && call_ok(call))
+        check_partitioned(
+            comm, &(struct exchange_half){to, typed_array_of(buf, partitions * count, type)}, true);
     if (call_ok(call))
         *request = request_hand_out(
             partitioned_send_create(comm_partitioned(comm), &to, &data, partitions));
@@ -64,6 +68,10 @@ int MPI_Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype type
     arg_info(call, info);
     arg_pointer(call, request, "request");
 
+    if (call_is_checked(call) && call_ok(call))
+        check_partitioned(
+            comm, &(struct exchange_half){from, typed_array_of(buf, partitions * count, type)},
+            false);
     if (call_ok(call))
         *request = request_hand_out(
             partitioned_receive_create(comm_partitioned(comm), &from, &data, partitions));

@@ -5,6 +5,7 @@
 #include "api/args/comm.h"
 #include "api/args/request.h"
 #include "api/args/type.h"
+#include "api/p2p/checked.h"
 
 static_assert((int)MESSAGE_NO_PROC_INDEX == (int)REQUEST_SENT_INDEX, "no other request has it");
 
@@ -47,6 +48,9 @@ static int probe(struct call *call, int source, int tag, MPI_Comm handle, enum p
         status_from_outcome(status, &outcome);
     if (message)
         *message = found ? message_hand_out(from.context, taken) : MPI_MESSAGE_NULL;
+    if (call_is_checked(call) && taken)
+        check_message_taken(comm, &from, &outcome,
+                            request_at(process_msg, message_index(*message)));
     if (flag)
         *flag = found;
     return call_finish(call);
@@ -117,6 +121,16 @@ static struct request *message_start_receive(struct request *holder, const struc
     return request;
 }
 
+static COLD int checked_matched_receive(struct call *call, struct request *holder,
+                                        struct typed_array array, MPI_Message *message,
+                                        MPI_Status *status, MPI_Request *request)
+{
+    struct checked_exchange exchange = {.receive.array = array, .holder = holder};
+    *message = MPI_MESSAGE_NULL;
+    return checked_exchange_finish(call, &exchange, request ? FORM_NONBLOCKING : FORM_BLOCKING,
+                                   status, request);
+}
+
 static int matched_receive(struct call *call, void *buf, MPI_Count count, MPI_Datatype type,
                            MPI_Message *message, MPI_Status *status)
 {
@@ -124,6 +138,9 @@ static int matched_receive(struct call *call, void *buf, MPI_Count count, MPI_Da
     struct buffer data = arg_buffer(call, buf, count, type);
     arg_status(call, status);
 
+    if (call_is_checked(call) && call_ok(call) && holder)
+        return checked_matched_receive(call, holder, typed_array_of(buf, count, type), message,
+                                       status, NULL);
     if (call_ok(call)) {
         struct outcome outcome;
         call->error = request_finish(message_start_receive(holder, &data, message), &outcome);
@@ -140,6 +157,9 @@ static int nonblocking_matched_receive(struct call *call, void *buf, MPI_Count c
     struct buffer data = arg_buffer(call, buf, count, type);
     arg_pointer(call, request, "request");
 
+    if (call_is_checked(call) && call_ok(call) && holder)
+        return checked_matched_receive(call, holder, typed_array_of(buf, count, type), message,
+                                       MPI_STATUS_IGNORE, request);
     if (call_ok(call))
         *request = request_hand_out(message_start_receive(holder, &data, message));
     return call_finish(call);

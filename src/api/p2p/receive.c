@@ -2,6 +2,7 @@
 #include "api/args/comm.h"
 #include "api/args/request.h"
 #include "api/args/type.h"
+#include "api/p2p/checked.h"
 #include "api/p2p/shortcut.h"
 #include "p2p/persistent.h"
 
@@ -14,6 +15,9 @@ static ALWAYS_INLINE int blocking_receive(struct call *call, void *buf, MPI_Coun
     struct envelope from = arg_source(call, comm, source, tag);
     arg_status(call, status);
 
+    if (call_is_checked(call) && call_ok(call))
+        return checked_receive(call, comm, from, typed_array_of(buf, count, type), FORM_BLOCKING,
+                               status, NULL);
     if (call_ok(call)) {
         struct outcome outcome;
         call->error = msg_receive(&from, &data, &outcome);
@@ -31,6 +35,9 @@ static ALWAYS_INLINE int request_receive(struct call *call, void *buf, MPI_Count
     struct envelope from = arg_source(call, comm, source, tag);
     arg_pointer(call, request, "request");
 
+    if (call_is_checked(call) && call_ok(call))
+        return checked_receive(call, comm, from, typed_array_of(buf, count, type), form,
+                               MPI_STATUS_IGNORE, request);
     if (call_ok(call))
         *request = request_hand_out(form == FORM_PERSISTENT
                                         ? persistent_receive_create(process_msg, &from, &data)

@@ -3,6 +3,7 @@
 #include "api/args/comm.h"
 #include "api/args/request.h"
 #include "api/args/type.h"
+#include "api/p2p/checked.h"
 #include "api/p2p/shortcut.h"
 #include "p2p/persistent.h"
 
@@ -14,6 +15,9 @@ static ALWAYS_INLINE int blocking_send(struct call *call, const void *buf, MPI_C
     struct buffer data = arg_buffer(call, buf, count, type);
     struct envelope to = arg_destination(call, comm, dest, tag);
 
+    if (call_is_checked(call) && call_ok(call))
+        return checked_send(call, comm, to, typed_array_of(buf, count, type), mode, FORM_BLOCKING,
+                            NULL);
     if (call_ok(call))
         msg_send(&to, &data, mode);
     return call_finish(call);
@@ -28,6 +32,8 @@ static ALWAYS_INLINE int request_send(struct call *call, const void *buf, MPI_Co
     struct envelope to = arg_destination(call, comm, dest, tag);
     arg_pointer(call, request, "request");
 
+    if (call_is_checked(call) && call_ok(call))
+        return checked_send(call, comm, to, typed_array_of(buf, count, type), mode, form, request);
     if (call_ok(call))
         *request = request_hand_out(form == FORM_PERSISTENT
                                         ? persistent_send_create(process_msg, &to, &data, mode)

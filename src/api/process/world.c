@@ -1,5 +1,6 @@
 /* Beginning and ending the world model, and questions about the library and the process. */
 #include "api/args/value.h"
+#include "check/collective.h"
 #include "comm/attribute.h"
 #include "job/job.h"
 #include "os/clock.h"
@@ -56,6 +57,8 @@ int MPI_Finalize(void)
     for (size_t i = 0; i < COUNT_OF(order) && call_ok(call); i++)
         call->error = attributes_delete_all(&comm_at(order[i])->attributes, order[i]);
     if (call_ok(call)) {
+        check_collective_call(comm_at(COMM_WORLD_INDEX),
+                              &(struct collective_call){.name = __func__, .is_local = true});
         world_end();
         call_gate_update();
     }

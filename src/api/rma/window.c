@@ -4,6 +4,8 @@
 #include "api/args/object.h"
 #include "api/args/output.h"
 #include "api/args/value.h"
+#include "check/collective.h"
+#include "check/leak.h"
 #include "comm/attribute.h"
 #include "comm/info.h"
 #include "rma/create.h"
@@ -28,10 +30,16 @@ static int make_window(struct call *call, struct window_arguments plan, MPI_Info
     arg_pointer(call, win, "win");
 
     struct window *window = NULL;
+    check_constructor(call, comm,
+                      &(struct collective_call){.name = "window",
+                                                .digested = "the kind of window",
+                                                .digest = plan.flavor});
     if (call_ok(call))
         call->error = window_create(comm, &plan, &window);
     if (window)
         *win = win_handle(window->scope.index);
+    if (window)
+        leak_watch(LEAK_WINDOW, window->scope.index);
     if (window && allocates)
         *(void **)baseptr = window->base;
     return call_finish(call);

@@ -74,6 +74,12 @@ int MPI_Cart_create(MPI_Comm comm_old, int ndims, const int dims[], const int pe
     struct grid grid = {ndims, dims, periods};
     int size = arg_grid(call, parent, &grid);
     arg_new_comm(call, comm_cart);
+    if (call_is_checked(call) && call_ok(call))
+        check_collective_call(
+            parent,
+            &(struct collective_call){
+                __func__, .digested = "the dimensions or the periods of a grid",
+                .digest = digest_add(digest_add(0, dims, ndims, false), periods, ndims, true)});
     if (call_ok(call)) {
         struct topology *topology =
             parent->rank < size ? topology_create_cartesian(&grid, parent->rank) : NULL;
@@ -102,6 +108,11 @@ int MPI_Cart_sub(MPI_Comm comm, const int remain_dims[], MPI_Comm *newcomm)
     const struct grid *grid = arg_cartesian(call, parent);
     arg_list(call, grid->dimension_count, "ndims", remain_dims, "remain_dims");
     arg_new_comm(call, newcomm);
+    if (call_is_checked(call) && call_ok(call))
+        check_collective_call(
+            parent, &(struct collective_call){
+                        __func__, .digested = "the dimensions that remain",
+                        .digest = digest_add(0, remain_dims, grid->dimension_count, true)});
     if (call_ok(call))
         call->error = comm_cartesian_sub(parent, remain_dims, &child);
     return comm_hand_out(call, child, newcomm);

@@ -57,6 +57,12 @@ int MPI_Graph_create(MPI_Comm comm_old, int nnodes, const int index[], const int
     struct graph_topology graph = {nnodes, index, edges};
     arg_graph(call, parent, &graph);
     arg_new_comm(call, comm_graph);
+    if (call_is_checked(call) && call_ok(call))
+        check_collective_call(parent,
+                              &(struct collective_call){
+                                  __func__, .digested = "the nodes or the edges of a graph",
+                                  .digest = digest_add(digest_add(0, index, nnodes, false), edges,
+                                                       nnodes > 0 ? index[nnodes - 1] : 0, false)});
     if (call_ok(call)) {
         struct topology *topology =
             parent->rank < nnodes ? topology_create_graph(&graph, parent->rank) : NULL;
@@ -182,6 +188,11 @@ int MPI_Dist_graph_create_adjacent(MPI_Comm comm_old, int indegree, const int so
     arg_new_comm(call, comm_dist_graph);
 
     struct neighbours neighbours = {indegree, outdegree, from, to, .cartesian = false};
+    if (call_is_checked(call) && call_ok(call))
+        check_collective_call(
+            parent, &(struct collective_call){__func__, .digested = "the edges of a graph",
+                                              .digest = digest_of_edges(parent->rank, &neighbours),
+                                              .digests_cancel = true});
     struct topology *topology =
         call_ok(call) ? topology_create_distributed(&neighbours, &weights) : NULL;
     free(from);
@@ -218,6 +229,7 @@ int MPI_Dist_graph_create(MPI_Comm comm_old, int n, const int sources[], const i
     arg_new_comm(call, comm_dist_graph);
 
     struct topology *topology = NULL;
+    check_constructor(call, parent, &(struct collective_call){.name = __func__});
     if (call_ok(call)) {
         bool is_weighted = weights != MPI_UNWEIGHTED;
         struct weighted_edge *edges = memory_zeroed((size_t)count, sizeof *edges);

@@ -1,5 +1,6 @@
 /* The datatype constructors, and committing and freeing. */
 #include "api/args/type.h"
+#include "check/leak.h"
 #include "comm/attribute.h"
 #include "type/construct.h"
 
@@ -46,6 +47,7 @@ static struct datatype *construct(struct call *call, struct type_contents conten
         call->error = datatype_construct(&contents, &type);
     if (call_ok(call)) {
         datatype_publish(type);
+        leak_watch(LEAK_DATATYPE, type->index);
         *newtype = datatype_handle(type->index);
     }
     return type;

@@ -21,6 +21,8 @@ enum notice {
 };
 enum { NOTICE_SPILL_LEVELS = 16 };
 
+struct analysis;
+
 struct platform {
     int process, process_count;
     struct link *local, *remote; /* `remote` is NULL in a lone job on one host */
@@ -90,6 +92,7 @@ struct platform {
 
     /* For --check; NULL without it. */
     bool (*on_check)(int process, struct packet_view view);
+    void (*on_held)(const struct analysis *analysis, bool is_proven);
 };
 
 static inline bool platform_is_joined(const struct platform *platform)

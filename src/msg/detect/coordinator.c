@@ -20,6 +20,9 @@ enum { FOLLOWED_LIMIT = 512 };
 #define WAITS_WITHIN_NS (250 * MILLISECOND_NS)
 #define PROOF_WITHIN_NS SECOND_NS
 
+/* A suspicion about the holds of --check only ends them, so it need not wait as a notice does. */
+#define HELD_SUSPECT_AFTER_NS (1500 * MILLISECOND_NS)
+
 /* Time for one more rank to be woken and to answer, on an oversubscribed host. */
 #define PER_RANK_NS (250 * MICROSECOND_NS)
 
@@ -165,13 +168,36 @@ static void analyse_own_waits(struct coordinator *coordinator, int64_t now_ns)
         coordinator_end(coordinator);
 }
 
+/* Gives the analysis to --check if one of the stuck ranks is held. Returns whether it did. */
+static bool pass_to_checks(const struct coordinator *coordinator, bool is_proven)
+{
+    const struct analysis *analysis = &coordinator->analysis;
+    for (int rank = 0; coordinator->platform->on_held && rank < analysis->count; rank++) {
+        if (analysis->stuck[rank] && (analysis->records[rank]->flags & RECORD_HELD)) {
+            coordinator->platform->on_held(analysis, is_proven);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool suspect_holds(struct coordinator *coordinator)
+{
+    if (!coordinator->platform->on_held)
+        return false;
+    analysis_destroy(&coordinator->analysis);
+    analysis_run(&coordinator->analysis, round_records(&coordinator->round),
+                 coordinator->platform->process_count, VERDICT_SUSPECTED, HELD_SUSPECT_AFTER_NS);
+    return pass_to_checks(coordinator, false);
+}
+
 /* A rank may have sent what another waited for between their two answers, so a suspicion must
  * survive a second round. */
 static void analyse_all_waits(struct coordinator *coordinator, int64_t now_ns)
 {
     if (analyse(coordinator, VERDICT_PROVEN))
         ask_for_proof(coordinator, STAGE_FIRST_PROOF, now_ns);
-    else if (!analyse(coordinator, VERDICT_SUSPECTED))
+    else if (suspect_holds(coordinator) || !analyse(coordinator, VERDICT_SUSPECTED))
         coordinator_end(coordinator);
     else if (coordinator->stage == STAGE_ALL_WAITS)
         ask_for_all_waits(coordinator, STAGE_ALL_WAITS_AGAIN, now_ns);
@@ -243,7 +269,8 @@ void coordinator_advance(struct coordinator *coordinator, int64_t now_ns)
     } else if (coordinator->stage == STAGE_FIRST_PROOF && all_answered) {
         ask_for_proof(coordinator, STAGE_SECOND_PROOF, now_ns);
     } else if (coordinator->stage == STAGE_SECOND_PROOF && all_answered &&
-               stood_still(coordinator) && analyse(coordinator, VERDICT_PROVEN)) {
+               stood_still(coordinator) && analyse(coordinator, VERDICT_PROVEN) &&
+               !pass_to_checks(coordinator, true)) {
         ask_for_descriptions(coordinator, now_ns);
     } else {
         if (coordinator->stage == STAGE_DESCRIPTIONS)
