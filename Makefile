@@ -94,7 +94,7 @@ simulate: all
 asan: SANITIZE = address,undefined
 asan: T = (unit|mpi|runtime|sim|wrap)/|launch/(mapping|parsers)
 tsan: SANITIZE = thread
-tsan: T = mpi/.*threads|wrap/ring
+tsan: T = mpi/.*threads|mpi/io/background|wrap/ring
 asan tsan:
 	@scripts/install-packages packages/extra/clang.txt
 	@for compiler in $(COMPILERS); do \

@@ -22,7 +22,7 @@ static struct {
 /* Under the library's lock. */
 static pthread_t thread;
 static size_t unfinished_count;
-static struct hook finishing = {.progress = finish_jobs};
+static struct hook finishing = {.progress = finish_jobs, .has_thread = true};
 
 static struct worker_job *take_first(struct list *jobs)
 {

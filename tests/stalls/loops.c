@@ -2,6 +2,7 @@
  * until the test makes the file "go". A comment "at: WORD" names a line that a notice points at. */
 #include <mpi.h>
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -225,6 +226,37 @@ static void syncs_between_collectives(void)
     MPI_Win_free(&window);
 }
 
+/* Files. */
+
+static void *unlock_on_release(void *descriptor)
+{
+    await_release(NULL);
+    close(*(int *)descriptor);
+    return NULL;
+}
+
+/* An atomic write waits for any lock, which stands in for a slow disk. */
+static void waits_for_slow_write(void)
+{
+    static char data[1 << 20];
+    static int descriptor;
+    MPI_File file;
+    MPI_File_open(WORLD, "slow", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+    MPI_File_set_atomicity(file, 1);
+    if (rank == 0) {
+        descriptor = open("slow", O_RDWR);
+        if (lockf(descriptor, F_LOCK, 0) != 0)
+            abort();
+        pthread_t thread;
+        pthread_create(&thread, NULL, unlock_on_release, &descriptor);
+        MPI_Request request;
+        MPI_File_iwrite(file, data, sizeof data, MPI_BYTE, &request);
+        MPI_Wait(&request, IGNORE);
+        pthread_join(thread, NULL);
+    }
+    MPI_File_close(&file);
+}
+
 /* clang-format off */
 #define SCENARIO(name) {#name, name}
 /* clang-format on */
@@ -250,6 +282,7 @@ int main(int argc, char **argv)
         SCENARIO(counts_in_served_window),
         SCENARIO(spins_with_lock),
         SCENARIO(syncs_between_collectives),
+        SCENARIO(waits_for_slow_write),
     };
     size_t at = 0;
     while (strcmp(scenarios[at].name, argv[1]) != 0)

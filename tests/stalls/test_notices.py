@@ -75,6 +75,7 @@ class Quiet(Case):
             "counts_in_mapped_window",
             "counts_in_served_window",
             "syncs_between_collectives",
+            "waits_for_slow_write",
         ]
         processor = str(max(os.sched_getaffinity(0)))
         launch: list[str | Path] = ["taskset", "-c", processor, MPIEXEC, "-n", "2", *SOON, LOOPS]

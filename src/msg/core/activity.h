@@ -24,6 +24,8 @@ struct hook {
     /* Optional. Adds whatever would let the work go on: any one of them is taken to be enough for
      * this rank to free others, even while it is blocked. */
     void (*describe)(struct hook *hook, struct wait_for *wait_for);
+
+    bool has_thread; /* of the library's own, which is at work for as long as the hook is in */
 };
 
 /* A thread in msg_wait(). */

@@ -231,6 +231,10 @@ void idle_deduct_work(struct idle *idle, int64_t now_ns, struct wait_record *rec
         return;
     if ((record->flags & RECORD_POLLING) || now_ns < idle->polls_until_ns)
         record->idle_ns = platform->polls_without_work_ns(now_ns - record->idle_ns);
+    LIST_FOR_EACH (at, &idle->activity->hooks) {
+        if (CONTAINER_OF(at, struct hook, link)->has_thread)
+            record->idle_ns = 0;
+    }
     struct thread_set waiting = waiting_threads(idle);
     struct work_survey survey = platform->survey_threads(waiting, now_ns);
     free(waiting.ids);

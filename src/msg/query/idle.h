@@ -73,7 +73,7 @@ bool idle_describe(struct idle *idle, const struct idle_state *state, bool telli
 /* Adds to a record what the other threads are doing, and whether the rank has lately chosen. */
 void idle_add_activity(struct idle *idle, int64_t now_ns, struct wait_record *record);
 
-/* Cuts a record's idle time to that in which no thread of the program has worked. */
+/* Cuts a record's idle time to that in which no thread of the program, or of a hook, has worked. */
 void idle_deduct_work(struct idle *idle, int64_t now_ns, struct wait_record *record);
 
 /* See msg_note_choice(). A choice dates from the first call of this after it. */
