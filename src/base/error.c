@@ -1,9 +1,15 @@
 #include "base/error.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <stdio.h>
+#include <string.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
-enum { SENTENCE_BYTES = 400, NOTICE_BYTES = 4096 };
+enum { SENTENCE_BYTES = 400, NOTICE_BYTES = 4096, READER_PATIENCE_MS = 2000 };
+
+int (*notice_open_copy)(void);
 
 static _Thread_local char latest[SENTENCE_BYTES];
 static int fatal_rank = -1;
@@ -32,6 +38,35 @@ const char *error_text(void)
     return latest;
 }
 
+/* In one piece, as far as the file allows. */
+static void write_line(int file, const char *text)
+{
+    struct iovec parts[] = {{"weir: ", strlen("weir: ")}, {(char *)text, strlen(text)}, {"\n", 1}};
+    for (struct iovec *part = parts, *end = parts + COUNT_OF(parts); part < end;) {
+        ssize_t written = writev(file, part, (int)(end - part));
+        if (written < 0 && errno != EINTR &&
+            (errno != EAGAIN ||
+             poll(&(struct pollfd){file, POLLOUT, 0}, 1, READER_PATIENCE_MS) == 0))
+            return;
+        for (size_t left = (size_t)MAX(written, 0); left > 0;) {
+            size_t bytes = MIN(left, part->iov_len);
+            *part = (struct iovec){(char *)part->iov_base + bytes, part->iov_len - bytes};
+            left -= bytes;
+            part += part->iov_len == 0;
+        }
+    }
+}
+
+void notice_write(const char *text)
+{
+    write_line(STDERR_FILENO, text);
+    int copy = notice_open_copy ? notice_open_copy() : -1;
+    if (copy >= 0) {
+        write_line(copy, text);
+        close(copy);
+    }
+}
+
 void notice(const char *format, ...)
 {
     char line[NOTICE_BYTES];
@@ -39,8 +74,8 @@ void notice(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "weir: %s\n", line);
     fflush(stderr);
+    notice_write(line);
 }
 
 void fatal(const char *format, ...)

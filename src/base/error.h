@@ -86,6 +86,12 @@ const char *error_text(void);
 /* Writes "weir: ", the text and a newline to standard error in one piece. */
 COLD void notice(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* The same for a text of any length. It takes no lock, so a signal handler may call it. */
+void notice_write(const char *text);
+
+/* If set, gives a second descriptor to write a notice to and then close, or -1. */
+extern int (*notice_open_copy)(void);
+
 /* For failures that no caller could handle: says why, and ends the job with status 1. */
 COLD _Noreturn void fatal(const char *format, ...) PRINTF_LIKE(1, 2);
 

@@ -21,6 +21,7 @@ enum { LEADER_POLL_MICROSECONDS = 200 };
 enum { FLUSH_PATIENCE_SECONDS = 2, ABORT_PATIENCE_SECONDS = 5 };
 
 struct job job;
+void (*job_on_abort)(void);
 
 static const struct launcher *launcher;      /* while this process is in the job */
 static const struct launcher *left_launcher; /* while it may enter again */
@@ -312,6 +313,8 @@ void job_abort(int status)
 {
     /* A shell sees only the low byte, and a failure must not look like success. */
     abort_status = status % 256 == 0 && status != 0 ? 1 : status & 255;
+    if (job_on_abort)
+        job_on_abort();
     fflush(stdout);
     fflush(stderr);
     if (!launcher)

@@ -52,6 +52,9 @@ void job_need(int first, int count);
 /* Ends every rank, and makes the launcher exit with `status`. Works before job_start() too. */
 _Noreturn void job_abort(int status);
 
+/* If set, job_abort() calls it before it tells the launcher. */
+extern void (*job_on_abort)(void);
+
 /* Reads this process's. */
 struct host_identity job_host_identity(void);
 

@@ -9,9 +9,11 @@
 #include "os/clock.h"
 #include "os/lock.h"
 #include "os/python.h"
+#include "watch/failure.h"
 #include "watch/recorder.h"
 #include "watch/remote_status.h"
 #include "watch/report_writer.h"
+#include "watch/sampler.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -91,6 +93,9 @@ void monitor_join(struct platform *platform)
     platform->on_note = remote_status_on_message;
     remote_status_start(&segment, send_note);
     python_attach();
+    if (settings.stacks)
+        sampler_start(&segment);
+    failure_watch_start(&segment);
 
     struct profile *profile = segment_profile(&segment, job.rank);
     if (profile) {
@@ -101,6 +106,8 @@ void monitor_join(struct platform *platform)
 
 void monitor_leave(void)
 {
+    failure_watch_stop();
+    sampler_stop();
     recorder_stop();
     remote_status_stop();
 }

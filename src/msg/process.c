@@ -190,8 +190,8 @@ bool process_claim_finding(uint64_t key)
 static void print(struct platform *self, const char *text)
 {
     (void)self;
-    fprintf(stderr, "weir: %s\n", text);
     fflush(stderr);
+    notice_write(text);
 }
 
 static void end_job(struct platform *self, int status)

@@ -2,38 +2,11 @@
 
 #include "base/memory.h"
 #include "os/demangle.h"
+#include "os/libdw.h"
 
-#include <dlfcn.h>
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* clang-format off */
-#define LIBDW_FUNCTIONS(X)                                                                         \
-    X(dwfl_begin) X(dwfl_end) X(dwfl_report_elf) X(dwfl_report_end) X(dwfl_build_id_find_elf)      \
-    X(dwfl_build_id_find_debuginfo) X(dwfl_module_nextcu) X(dwfl_module_addrinfo) X(dwarf_haspc)   \
-    X(dwarf_getsrc_die) X(dwarf_lineno) X(dwarf_linesrc) X(dwarf_diename)       \
-    X(dwarf_tag) X(dwarf_attr) X(dwarf_formaddr) X(dwarf_formref_die) X(dwarf_child)               \
-    X(dwarf_siblingof) X(dwarf_attr_integrate) X(dwarf_formstring) X(dwarf_formudata)              \
-    X(dwarf_getsrcfiles) X(dwarf_filesrc)
-/* clang-format on */
-#define DECLARE(name) __typeof__(name) *(name);
-#define LOAD(name) *(void **)&dw.name = dlsym(library, #name);
-
-static struct {
-    LIBDW_FUNCTIONS(DECLARE)
-} dw;
-
-static bool load_libdw(void)
-{
-    void *library = dw.dwfl_begin ? NULL : dlopen("libdw.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (library) {
-        LIBDW_FUNCTIONS(LOAD)
-    }
-    return dw.dwfl_begin != NULL;
-}
 
 /* Some compilers write no table of addresses, so ask each unit. */
 static Dwarf_Die *unit_at(Dwfl_Module *module, Dwarf_Addr address)
@@ -243,6 +216,6 @@ void debug_info_release(void)
 int debug_info_read(const struct code_address *code, struct source_line *lines, int limit)
 {
     lines[0] = (struct source_line){0};
-    Dwfl_Module *module = load_libdw() ? file_open(code->path)->module : NULL;
+    Dwfl_Module *module = libdw_load() ? file_open(code->path)->module : NULL;
     return module ? read_in(module, code, lines, limit) : 1;
 }

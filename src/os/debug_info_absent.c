@@ -1,6 +1,7 @@
 /* Takes the place of debug_info.c in a build without libdw. */
 #include "base/error.h"
 #include "os/debug_info.h"
+#include "os/libdw_unwind.h"
 
 #include <stdatomic.h>
 
@@ -10,6 +11,12 @@ void debug_info_keep_files(void)
 
 void debug_info_release(void)
 {
+}
+
+void snapshot_unwind(const struct thread_snapshot *snapshot, struct trace *trace)
+{
+    trace->count = trace->interruption_count = 0;
+    trace_add(trace, snapshot->counter, true);
 }
 
 int debug_info_read(const struct code_address *code, struct source_line *lines, int limit)

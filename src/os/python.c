@@ -156,19 +156,13 @@ bool python_dump_all_threads(char *dump, size_t dump_bytes)
  *       File "/home/solver.py", line 15 in step
  */
 
-/* The number is a pthread_t, which lies at the top of its thread's stack. The main thread has its
- * stack above all of them, and comes last. */
-const char *python_find_thread(const char *dump, uintptr_t stack_pointer)
+/* The number is a pthread_t: the address of a structure of a few KiB. */
+const char *python_find_thread(const char *dump, uintptr_t within_handle)
 {
-    const char *nearest = NULL, *last = NULL;
-    uintptr_t nearest_id = UINTPTR_MAX;
-    for (const char *at = dump; (at = strstr(at, "hread 0x")); at++) {
-        uintptr_t id = strtoull(at + strlen("hread "), NULL, 16);
-        if (id >= stack_pointer && id < nearest_id)
-            nearest = at, nearest_id = id;
-        last = at;
-    }
-    return nearest ? nearest : last;
+    for (const char *at = dump; (at = strstr(at, "hread 0x")); at++)
+        if (within_handle - strtoull(at + strlen("hread "), NULL, 16) < 4 * KIB)
+            return at;
+    return NULL;
 }
 
 static char *write_utf8(char *to, unsigned long code)

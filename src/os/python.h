@@ -14,11 +14,12 @@ bool python_attach(void);
 /* The calling thread's frames; false if there is no Python. A signal handler may call it. */
 bool python_dump_thread(char *dump, size_t dump_bytes);
 
-/* Those of all threads, which should stand still meanwhile. */
+/* Those of all threads. The frames of one that is running may be wrong, but do no harm. */
 bool python_dump_all_threads(char *dump, size_t dump_bytes);
 
-/* The part of such a dump for the thread with that stack pointer. */
-const char *python_find_thread(const char *dump, uintptr_t stack_pointer);
+/* The part of such a dump for one thread, given any address within what its pthread_t points to.
+ * NULL if that thread runs no Python. */
+const char *python_find_thread(const char *dump, uintptr_t within_handle);
 
 struct python_frame {
     char file[256], function[96];

@@ -47,6 +47,8 @@ const struct setting setting_table[SETTING_COUNT] = {
      "end", .help = "report and end, report and wait, or do not look"},
     {"WEIR_SUSPECT_AFTER", "suspect-after", SETTING_DURATION, FIELD(suspect_after_ns), "TIME", "5s",
      .help = "time before an unprovable stall gets its notice"},
+    {"WEIR_STACKS", "stacks", SETTING_SWITCH, FIELD(stacks), "on|off", "on",
+     .help = "give stacks at a crash, at SIGTERM and to `weir ps --stacks`"},
     {"WEIR_FABRIC_PROVIDER", "fabric-provider", SETTING_TEXT, FIELD(fabric_provider), "NAME", NULL,
      .help = "libfabric provider; unset, the best one"},
     {"WEIR_FABRIC_INTERFACE", "fabric-interface", SETTING_TEXT, FIELD(fabric_interface), "NAME",
@@ -64,7 +66,7 @@ const struct setting setting_table[SETTING_COUNT] = {
 /* Not settings, yet no mistakes: the launcher, the library and the benchmarks set these, and
  * the tests have WEIR_TEST_*. */
 static const char other_variables[] = "WEIR_JOB|WEIR_APPNUM|WEIR_PARENT|WEIR_COMMAND|WEIR_RANKS|"
-                                      "WEIR_CPUS|WEIR_OUTPUT|WEIR_LAUNCHER|WEIR_PEERS";
+                                      "WEIR_CPUS|WEIR_OUTPUT|WEIR_STDERR|WEIR_LAUNCHER|WEIR_PEERS";
 
 const struct setting *setting_find(const char *variable)
 {

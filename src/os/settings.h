@@ -21,6 +21,7 @@ struct settings {
     const char *check_ignore; /* NULL: nothing */
     enum deadlock_action on_deadlock;
     int64_t suspect_after_ns;
+    bool stacks;
     const char *fabric_provider;  /* NULL: the best one */
     const char *fabric_interface; /* NULL: the provider's choice */
     int64_t peer_timeout_ns;
@@ -54,7 +55,7 @@ struct setting {
     const char *suffixes; /* if set, a text must end in one of these, given as "a|b" */
 };
 
-enum { SETTING_COUNT = 21 };
+enum { SETTING_COUNT = 22 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* NULL if no setting has that variable. */

@@ -133,13 +133,13 @@ static void add_python_frames(struct stack *stack, const char *dump)
 void stack_build(const struct raw_stack *raw, struct stack *stack)
 {
     memset(stack, 0, sizeof *stack);
-    bool has_python = raw->python && strstr(raw->python, "  File ");
+    const char *heading_end = raw->python ? strchr(raw->python, '\n') : NULL;
+    bool has_python = heading_end && text_after(heading_end, "\n  File ");
     struct mapped_file file = {0};
     for (int i = 0; i < raw->count; i++) {
         uintptr_t address = raw->addresses[i];
         if (address - 1 - file.first >= file.end - file.first &&
-            !(raw->find_file ? raw->find_file(raw->state, address - 1, &file)
-                             : mapped_file_find(address - 1, &file))) {
+            !mapped_file_find(address - 1, &file)) {
             file = (struct mapped_file){0};
             continue;
         }

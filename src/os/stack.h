@@ -63,7 +63,7 @@ bool file_is_installed(const char *path);
 bool file_may_be_users(const char *path);
 bool file_is_interpreter(const char *path);
 
-/* The steps of taking a stack, for signal handlers and for the stacks of other processes. None of
+/* The steps of taking a stack, for signal handlers and for the stacks of other threads. None of
  * them allocates. */
 
 enum { TRACE_LIMIT = 256, TRACE_OUTER_KEPT = 64, TRACE_STEP_LIMIT = 1 << 20 };
@@ -80,7 +80,7 @@ void trace_add(struct trace *trace, uintptr_t address, bool is_interrupted);
 /* Of the calling thread. If a ruined stack makes it fault, the trace has what came before. */
 void trace_take(struct trace *trace);
 
-/* A file as a process has it mapped. */
+/* A file as this process has it mapped. */
 struct mapped_file {
     uintptr_t first, end, bias;
     bool is_program;
@@ -91,10 +91,6 @@ struct raw_stack {
     const uintptr_t *addresses;
     int count;
     const char *python; /* the thread's part of a dump of os/python.h, or NULL */
-
-    /* False if no file is there. NULL stands for the files of this process. */
-    bool (*find_file)(void *state, uintptr_t address, struct mapped_file *file);
-    void *state;
 };
 
 void stack_build(const struct raw_stack *raw, struct stack *stack);

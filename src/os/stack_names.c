@@ -99,6 +99,9 @@ static void read_frame(struct levels *levels, const struct stack *stack,
     levels->items =
         memory_resize(levels->items, (size_t)levels->count + (size_t)count, sizeof *levels->items);
     for (int i = 0; i < count; i++) {
+        /* An optimiser may split a function, and inline one part in the other. */
+        if (i > 0 && lines[i].function[0] && text_equals(lines[i].function, lines[i - 1].function))
+            continue;
         struct level *level = &levels->items[levels->count++];
         *level = (struct level){lines[i], frame, path, false};
         level->is_users = is_users(level);
@@ -271,6 +274,19 @@ static char *next_name(struct named_stack *named)
     return memset(named->frames[NAMED_FRAME_LIMIT - 1], 0, FRAME_NAME_BYTES);
 }
 
+/* A recursion shows once. */
+static void add_level(struct named_stack *named, const struct level *level)
+{
+    char name[FRAME_NAME_BYTES] = "";
+    write_level(level, name);
+    int last = named->frame_count - 1;
+    if (last > 0 && text_equals(named->frames[last], "...") &&
+        text_equals(named->frames[last - 1], name))
+        return;
+    bool repeats = last >= 0 && text_equals(named->frames[last], name);
+    strncpy(next_name(named), repeats ? "..." : name, FRAME_NAME_BYTES);
+}
+
 void stack_name(const struct stack *stack, struct named_stack *named)
 {
     *named = (struct named_stack){0};
@@ -289,7 +305,7 @@ void stack_name(const struct stack *stack, struct named_stack *named)
             named->user = named->frame_count;
         }
         if (is_shown(stack, &levels, at, user != NULL))
-            write_level(level, next_name(named));
+            add_level(named, level);
     }
     if (user && user->frame->kind == FRAME_PYTHON)
         read_source(&user->source, named->source, sizeof named->source);

@@ -66,6 +66,12 @@ struct rank_status {
     struct wait_record record;
 };
 
+/* A rank that is inside MPI rewrites its status ten times a second, or four while it sleeps. */
+static inline bool rank_status_has_left_mpi(const struct rank_status *status, int64_t now_ns)
+{
+    return status->state != STATUS_WAITING && now_ns - status->updated_ns > 300 * MILLISECOND_NS;
+}
+
 /* Only a rank that is watched takes a stack each time that it writes its status. */
 static inline void rank_status_watch(struct rank_status *status, int64_t now_ns)
 {

@@ -3,26 +3,31 @@
 #include "base/memory.h"
 #include "job/job.h"
 #include "os/clock.h"
+#include "watch/sampling.h"
 
 enum { PIECE_BYTES = 12 * KIB, REPORT_MESSENGER_LIMIT = 16 };
 
 #define PATIENCE_NS (100 * MILLISECOND_NS)
+#define SAMPLER_PATIENCE_NS (10 * MILLISECOND_NS)
 
 enum status_message_kind {
     MESSAGE_ASK,
     MESSAGE_PROFILE_PIECE,
+    MESSAGE_SAMPLE,
     MESSAGE_STATUS,
     MESSAGE_ASK_REPORT,
     MESSAGE_REPORT_DONE
 };
 
-/* An ask is answered with the pieces of the profile, if that is wanted, and then the status. */
+/* An ask is answered with the pieces of the profile, if that is wanted, the sample, and then the
+ * status. */
 struct status_message {
     uint32_t kind, part;
     int32_t process;
     uint32_t offset;
     union {
         char piece[PIECE_BYTES];
+        struct rank_sample sample;
         struct rank_status status;
     };
 };
@@ -138,6 +143,23 @@ static void on_status(int from, struct status_message *message)
 
 /* Answering. */
 
+/* A rank that has left MPI has not written its latest call in its status. */
+static void send_sample(int to, struct status_message *message)
+{
+    struct rank_status *status = segment_status(segment, message->process);
+    int64_t now_ns = clock_now_ns();
+    rank_status_watch(status, now_ns);
+    if (message->part == PART_STACKS) {
+        sampling_ask(segment, message->process, WISH_STACKS);
+    } else if (rank_status_has_left_mpi(status, now_ns)) {
+        sampling_ask(segment, message->process, WISH_CALL);
+        sampling_await(segment, message->process, SAMPLER_PATIENCE_NS);
+    }
+    message->kind = MESSAGE_SAMPLE;
+    rank_sample_read(segment_sample(segment, message->process), &message->sample);
+    send_message(to, message, MESSAGE_HEAD_BYTES + rank_sample_bytes(&message->sample));
+}
+
 static void answer(int to, struct status_message *message)
 {
     const char *profile = (const char *)segment_profile(segment, message->process);
@@ -151,8 +173,9 @@ static void answer(int to, struct status_message *message)
             send_message(to, message, MESSAGE_HEAD_BYTES + bytes);
         }
     }
+    if (message->part != PART_PROFILES)
+        send_sample(to, message);
     message->kind = MESSAGE_STATUS;
-    rank_status_watch(segment_status(segment, message->process), clock_now_ns());
     rank_status_read(segment_status(segment, message->process), job.size, &message->status);
     message->status.sent_ns = clock_now_ns();
     send_message(to, message, MESSAGE_HEAD_BYTES + sizeof message->status);
@@ -224,6 +247,8 @@ bool remote_status_on_message(int from, const void *payload, size_t bytes)
         answer(from, &message);
     else if (message.kind == MESSAGE_STATUS && bytes == sizeof message.status)
         on_status(from, &message);
+    else if (message.kind == MESSAGE_SAMPLE && bytes <= sizeof message.sample)
+        memcpy(segment_sample(segment, message.process), &message.sample, bytes);
     else if (message.kind == MESSAGE_PROFILE_PIECE && profile &&
              message.offset + bytes <= sizeof(struct profile))
         memcpy(profile + message.offset, message.piece, bytes);

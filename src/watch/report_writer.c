@@ -1,27 +1,14 @@
 #include "watch/report_writer.h"
 
-#include "base/text.h"
+#include "watch/tool_process.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <spawn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static struct text tool_path(void)
-{
-    struct place library;
-    symbols_locate(&report_writer_start, &library);
-    char *real = realpath(library.module, NULL);
-    struct text path = {0};
-    text_add(&path, "%s/bin/weir", dirname(dirname(real ? real : library.module)));
-    free(real);
-    return path;
-}
 
 /* Returns 0 or an errno. The tool's first process ends as soon as it has checked its arguments. */
 static int run(char *const *words, int input)
@@ -44,17 +31,16 @@ enum error report_writer_start(const struct monitor_segment *segment, const char
         return error_set(ERR_OTHER, "cannot make a pipe; check `ulimit -n`");
     char pid[16];
     snprintf(pid, sizeof pid, "%d", segment->name.pid);
-    struct text tool = tool_path();
-    int failure = run((char *[]){tool.chars, "scribe", pid, (char *)path, NULL}, keepalive[0]);
+    int failure =
+        run((char *[]){(char *)tool_path(), "scribe", pid, (char *)path, NULL}, keepalive[0]);
     close(keepalive[0]);
     enum error error = OK;
     if (failure)
-        error = error_set(ERR_OTHER, "cannot run %s, which writes the report: %s", tool.chars,
+        error = error_set(ERR_OTHER, "cannot run %s, which writes the report: %s", tool_path(),
                           strerror(failure));
     else if (!atomic_load(&segment->header->has_report_writer))
         error = error_set(ERR_OTHER, "the report cannot be written, so the job was not started");
     if (error)
         close(keepalive[1]);
-    free(tool.chars);
     return error;
 }

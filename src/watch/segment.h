@@ -1,19 +1,22 @@
-/* The shared memory in which tools see a job: a header, and for every rank its status and, if the
- * job is recorded, its profile. Each host has one. Its own ranks write their parts, and the parts
- * of other ranks are copies, made when a tool asks. Only what is used is ever resident. */
+/* The shared memory in which tools see a job: a header, and for every rank its status, its sample
+ * and, if the job is recorded, its profile. Each host has one. Its own ranks write their parts, and
+ * the parts of other ranks are copies, made when a tool asks. Only what is used is ever resident.
+ */
 #ifndef WATCH_SEGMENT_H
 #define WATCH_SEGMENT_H
 
 #include "os/shared.h"
 #include "watch/profile.h"
 #include "watch/rank_status.h"
+#include "watch/sample.h"
 
 /* How tools find the memory among the descriptors of a host's leader. */
 #define SEGMENT_LABEL "weir-gallery"
 
 enum { SEGMENT_VERSION = 2 };
 
-enum segment_part { PART_STATUSES, PART_PROFILES, PART_COUNT };
+/* Asking for PART_STACKS only has them taken. They come with the statuses, some time later. */
+enum segment_part { PART_STATUSES, PART_PROFILES, PART_STACKS, PART_COUNT };
 
 /* Something that one process wants of another. The counts wrap. */
 struct segment_request {
@@ -39,6 +42,13 @@ static inline bool segment_request_claim(struct segment_request *request, uint32
            atomic_compare_exchange_strong(&request->claimed, &claimed, *serial);
 }
 
+/* How a rank's sampler is reached. Only those of this host's ranks are in use. */
+struct sampler_desk {
+    _Atomic int32_t pid;     /* the rank's isolation_id(); 0 while it has no sampler */
+    _Atomic uint32_t wishes; /* askers add theirs, and then post the request */
+    struct segment_request request;
+};
+
 struct segment_header {
     /* Written by the host's leader, before others attach; the version comes last. */
     _Atomic uint32_t version;
@@ -50,6 +60,11 @@ struct segment_header {
     struct segment_request copy[PART_COUNT]; /* tools ask, and any rank that is inside MPI copies */
     struct segment_request report;           /* ranks ask, and the report writer writes */
     _Atomic uint32_t has_report_writer;
+
+    /* So that the end of a job is explained once on each host. Any process writes them. */
+    _Atomic uint32_t ending;           /* see segment_claim_ending() */
+    _Atomic int32_t speaker_count;     /* of ranks that are printing their failure */
+    _Atomic uint64_t failed_places[3]; /* hashes of the stacks that they print */
 };
 
 struct monitor_segment {
@@ -63,6 +78,16 @@ enum error segment_attach(struct monitor_segment *segment);
 void segment_leave(struct monitor_segment *segment);
 
 struct rank_status *segment_status(const struct monitor_segment *segment, int process);
+
+struct sampler_desk *segment_desk(const struct monitor_segment *segment, int process);
+struct rank_sample *segment_sample(const struct monitor_segment *segment, int process);
+
+/* True for the first to ask, who says where the ranks are and then finishes. A rank that has failed
+ * finishes without a claim. Signal handlers may call these. */
+bool segment_claim_ending(struct segment_header *header);
+void segment_finish_ending(struct segment_header *header);
+bool segment_ending_is_told(const struct segment_header *header);
+void segment_await_ending(struct segment_header *header, int64_t patience_ns);
 
 /* NULL if the job is not recorded. */
 struct profile *segment_profile(const struct monitor_segment *segment, int process);

@@ -15,6 +15,7 @@ BUILD = Path(sys.argv.pop(1)).resolve()
 MPIEXEC, WEIR = BUILD / "bin/mpiexec", BUILD / "bin/weir"
 SCENARIOS = BUILD / "tests/stalls/scenarios"
 TWO_HOSTS = HERE.parent / "network/two-hosts"
+PEERS = Path(os.environ.get("WEIR_PEERS", "~/.cache/weir/peers")).expanduser()
 PATIENCE = 60
 DEADLOCK_STATUS = 86
 

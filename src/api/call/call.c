@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "check/check.h"
+#include "job/job.h"
 #include "msg/msg.h"
 #include "os/lock.h"
 #include "os/settings.h"
@@ -13,6 +14,7 @@
 #include "runtime/mixing.h"
 #include "runtime/runtime.h"
 #include "runtime/session.h"
+#include "watch/failure.h"
 #include "watch/recorder.h"
 
 #include <pthread.h>
@@ -236,11 +238,19 @@ static _Noreturn void end_job(const struct call *call, int code)
     text_make_printable(text);
 
     /* The library's own sentences name the call and the rank already. */
-    if (strncmp(text, call->name, strlen(call->name)) != 0)
-        fatal("%s: error code %d: %s", call->name, code, text);
+    struct text whole = {0};
+    if (strncmp(text, call->name, strlen(call->name)) != 0) {
+        if (job.size > 0)
+            text_add(&whole, "rank %d: ", job.rank);
+        text_add(&whole, "%s: error code %d: ", call->name, code);
+    }
+    text_add(&whole, "%s", text);
     (void)fflush(stdout);
-    notice("%s", text);
-    msg_abort(1, text);
+    (void)fflush(stderr);
+    failure_tell(
+        whole.chars,
+        (struct origin){call->name, call_origin.name == call->name ? call_origin.site : NULL});
+    msg_abort(1, whole.chars);
 }
 
 int call_raise(const struct call *call, int code)

@@ -5,6 +5,7 @@
 #include "job/job.h"
 #include "os/clock.h"
 #include "runtime/session.h"
+#include "watch/failure.h"
 #include "watch/recorder.h"
 
 #include <limits.h>
@@ -77,7 +78,8 @@ int MPI_Abort(MPI_Comm comm, int errorcode)
                        job.rank, errorcode);
     else
         (void)snprintf(reason, sizeof reason, "MPI_Abort was called with error code %d", errorcode);
-    notice("%s", reason);
+    (void)fflush(stderr);
+    failure_tell(reason, (struct origin){__func__, __builtin_return_address(0)});
     if (recorder_profile)
         call_origin = (struct origin){__func__, __builtin_return_address(0)};
 

@@ -1,6 +1,7 @@
 #include "tools/common/drop_in.h"
 
 #include "base/memory.h"
+#include "os/launcher_output.h"
 #include "os/library_names.h"
 #include "tools/common/linkage.h"
 #include "tools/common/tool.h"
@@ -48,6 +49,7 @@ void executable_run(const struct executable *executable, char *const *arguments)
         /* Valgrind has glibc free its memory at exit, which goes wrong with any loader module. */
         list_prepend("VALGRIND_OPTS", "--run-libc-freeres=no", ' ');
     }
+    launcher_output_note();
     execvp(executable->path, arguments);
     if (errno == ENOENT)
         tool_fail(STATUS_NOT_FOUND, "cannot run %s: its interpreter is missing", arguments[0]);

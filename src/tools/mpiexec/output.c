@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "os/clock.h"
+#include "os/shared.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -145,13 +146,23 @@ static int64_t patience_ns(const struct output_stream *stream)
     return sinks[stream->to]->speaker == stream->rank ? 0 : 200 * MILLISECOND_NS;
 }
 
+static void stream_reopen(struct output_stream *stream, bool stays_open, int access)
+{
+    int again =
+        stays_open ? shared_open_descriptor(getpid(), stream->from, access | O_NONBLOCK) : -1;
+    close(stream->from);
+    stream->from = again;
+}
+
 size_t stream_forward(struct output_stream *stream)
 {
     static char chars[READ_BYTES];
     ssize_t got = stream->from < 0 ? -1 : read(stream->from, chars, sizeof chars);
     if (got == 0 || (got < 0 && stream->from >= 0 && errno == EIO)) { /* a terminal's end */
-        close(stream->from);
-        stream->from = -1;
+        /* A rank that has redirected its standard error opens the pipe again for Weir's reports.
+         * With a writer of our own, it stays quiet until then. */
+        stream->is_kept_open = got == 0 && stream->to == STDERR_FILENO && !stream->is_drained;
+        stream_reopen(stream, stream->is_kept_open, O_RDWR);
         stream_release_held(stream);
     }
     if (got <= 0)
@@ -175,6 +186,10 @@ size_t stream_forward(struct output_stream *stream)
 /* Only as much as can be there now: a rank's child may go on writing for ever. */
 void stream_drain(struct output_stream *stream)
 {
+    if (stream->is_kept_open)
+        stream_reopen(stream, true, O_RDONLY);
+    stream->is_kept_open = false;
+    stream->is_drained = true;
     int waiting = stream->from < 0 ? 0 : fcntl(stream->from, F_GETPIPE_SZ);
     if (waiting < 0)
         waiting = TERMINAL_BYTES;

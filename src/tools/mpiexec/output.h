@@ -14,7 +14,8 @@ struct output_stream {
     int rank;
     char *held;
     size_t held_bytes;
-    int64_t due_ns; /* when what is held goes out regardless */
+    int64_t due_ns;                /* when what is held goes out regardless */
+    bool is_kept_open, is_drained; /* past its end, until the rank has exited */
 };
 
 /* Before the proxies are forked. */

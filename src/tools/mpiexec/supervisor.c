@@ -5,6 +5,7 @@
 #include "os/signals.h"
 #include "tools/mpiexec/children.h"
 #include "tools/mpiexec/debugger.h"
+#include "tools/mpiexec/last_look.h"
 #include "tools/mpiexec/latecomers.h"
 #include "tools/mpiexec/leftovers.h"
 #include "tools/mpiexec/output.h"
@@ -87,6 +88,7 @@ static void phase_expire(void)
     if (phase == PHASE_RUNNING) {
         decide(STATUS_TIMEOUT, "the job was ended at its timeout of %g s",
                (double)plan->timeout_ns / SECOND_NS);
+        last_look_take("the job has reached its timeout");
         interrupted_ns = clock_now_ns();
         phase_enter(PHASE_ASKED, plan->kill_after_ns);
         ranks_signal(SIGTERM, true);
@@ -105,6 +107,8 @@ static void phase_expire(void)
 static void on_signal(const struct signalfd_siginfo *info)
 {
     int signal = (int)info->ssi_signo;
+    if (signal == SIGTERM && phase == PHASE_RUNNING)
+        last_look_take("the job was sent SIGTERM");
     if (signal == SIGUSR1 || signal == SIGUSR2) {
         ranks_signal(signal, false);
     } else if (phase_enter(PHASE_ASKED, plan->kill_after_ns)) {

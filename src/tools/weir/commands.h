@@ -4,9 +4,11 @@
 #define TOOLS_WEIR_COMMANDS_H
 
 int exec_main(int count, char **words);
+int frames_main(int count, char **words);
 int info_main(int count, char **words);
 int ps_main(int count, char **words);
 int report_writer_main(int count, char **words);
 int top_main(int count, char **words);
+int where_main(int count, char **words);
 
 #endif

@@ -78,7 +78,7 @@ static json_t *export_rank(const struct rank_view *view, int number)
     if (view->activity == ACTIVITY_UNKNOWN)
         return rank;
     json_t *stack = json_array();
-    for (int at = 0; status->described && at < view->stack->frame_count; at++)
+    for (int at = 0; view->shows_stack && at < view->stack->frame_count; at++)
         json_array_append_new(stack, json_string(view->stack->frames[at]));
     export_merge(rank, json_pack("{sf sf ss si ss ss ss ss ss so}", "seconds",
                                  export_seconds(view->for_ns), "copy_age_seconds",

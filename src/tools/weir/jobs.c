@@ -5,6 +5,7 @@
 #include "os/words.h"
 #include "tools/common/tool.h"
 #include "tools/weir/names.h"
+#include "watch/sampling.h"
 
 #include <glob.h>
 #include <poll.h>
@@ -15,6 +16,12 @@
 /* A sleeping rank looks up four times a second. */
 #define COPY_PATIENCE_NS (1500 * MILLISECOND_NS)
 #define COPY_PATIENCE_PER_RANK_NS (2 * MILLISECOND_NS)
+
+#define CALL_PATIENCE_NS SECOND_NS
+#define STATUS_PATIENCE_NS (150 * MILLISECOND_NS)
+
+/* Other hosts do not say when their stacks are ready. */
+enum { OTHER_HOSTS_STACKS_MS = 1000 };
 
 /* Returns its size, or 0 unless the descriptor is a monitor segment of this user's. */
 static uint64_t segment_bytes_at(int pid, int descriptor)
@@ -80,11 +87,29 @@ static int parent_of(int pid)
     return name_end ? (int)strtol(name_end + strlen(") S "), NULL, 10) : 0;
 }
 
+static bool is_under(const struct monitor_segment *segment, int pid)
+{
+    int above = segment->name.pid;
+    while (above > 1 && above != pid)
+        above = parent_of(above);
+    return above == pid;
+}
+
+struct monitor_segment *jobs_open_under(int pid, size_t *count)
+{
+    size_t all_count;
+    struct monitor_segment *segments = open_all("/proc/[0-9]*/fd/*", &all_count);
+    *count = 0;
+    for (size_t at = 0; at < all_count; at++)
+        if (is_under(&segments[at], pid))
+            segments[(*count)++] = segments[at];
+    return segments;
+}
+
 static bool has_process(const struct monitor_segment *segment, int pid)
 {
-    for (int above = segment->name.pid; above > 1; above = parent_of(above))
-        if (above == pid)
-            return true;
+    if (pid > 1 && is_under(segment, pid))
+        return true;
     for (int rank = 0; rank < segment->header->job_size; rank++)
         if (segment_status(segment, rank)->pid == pid && !segment_status(segment, rank)->arrived_ns)
             return true;
@@ -176,4 +201,40 @@ void job_copy_other_hosts(const struct monitor_segment *segment, enum segment_pa
     while (!segment_request_is_done(&header->copy[part], serial) && clock_now_ns() < until_ns &&
            job_is_alive(segment))
         poll(NULL, 0, 2);
+}
+
+void job_ask_ranks(const struct monitor_segment *segment, bool wants_stacks)
+{
+    int64_t now_ns = clock_now_ns();
+    for (int rank = 0; rank < segment->header->job_size; rank++) {
+        struct rank_status *status = segment_status(segment, rank);
+        rank_status_watch(status, now_ns);
+        if (wants_stacks || status->state != STATUS_WAITING)
+            sampling_ask(segment, rank, wants_stacks ? WISH_STACKS : WISH_CALL);
+    }
+}
+
+/* A rank that keeps calling MPI adds its stack when it next writes its status. */
+static void await_statuses(const struct monitor_segment *segment, int64_t asked_ns)
+{
+    for (int rank = 0; rank < segment->header->job_size; rank++) {
+        const volatile struct rank_status *status = segment_status(segment, rank);
+        while (status->state != STATUS_BLANK && !status->arrived_ns && !status->described &&
+               status->updated_ns < asked_ns && clock_now_ns() < asked_ns + STATUS_PATIENCE_NS)
+            poll(NULL, 0, 2);
+    }
+}
+
+void job_refresh(const struct monitor_segment *segment, bool wants_stacks)
+{
+    int64_t asked_ns = clock_now_ns();
+    job_ask_ranks(segment, wants_stacks);
+    if (wants_stacks && segment->header->host_count > 1) {
+        job_copy_other_hosts(segment, PART_STACKS);
+        poll(NULL, 0, OTHER_HOSTS_STACKS_MS);
+    }
+    sampling_await(segment, EVERY_LOCAL_RANK,
+                   CALL_PATIENCE_NS + (wants_stacks ? STACK_PATIENCE_NS : 0));
+    await_statuses(segment, asked_ns);
+    job_copy_other_hosts(segment, PART_STATUSES);
 }

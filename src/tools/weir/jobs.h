@@ -8,6 +8,9 @@
  * means the only job. Ends the tool with a list, if that does not single one out. */
 struct monitor_segment jobs_choose(const char *wanted);
 
+/* Those that run under that process. The caller frees the result. */
+struct monitor_segment *jobs_open_under(int pid, size_t *count);
+
 /* Of the process that created it. */
 bool jobs_open(int pid, struct monitor_segment *segment);
 
@@ -15,5 +18,10 @@ bool job_is_alive(const struct monitor_segment *segment);
 
 /* Returns when the copies have come, or no rank has been inside MPI to make them. */
 void job_copy_other_hosts(const struct monitor_segment *segment, enum segment_part part);
+
+/* Has the ranks bring up to date what only their samplers know, and with `wants_stacks`, take their
+ * stacks. The first only asks, and the second also waits, and copies the other hosts' statuses. */
+void job_ask_ranks(const struct monitor_segment *segment, bool wants_stacks);
+void job_refresh(const struct monitor_segment *segment, bool wants_stacks);
 
 #endif

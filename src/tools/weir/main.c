@@ -17,9 +17,11 @@ static const struct subcommand {
     const char *arguments, *summary;
     const char *details; /* for its own --help */
 } subcommands[] = {
-    {"ps", ps_main, "[--json | --dot] [JOB]", "show what each rank of a live job is doing",
-     "  --json  everything, for scripts\n"
-     "  --dot   who waits for whom, for Graphviz: weir ps --dot | dot -Tsvg > "
+    {"ps", ps_main, "[--stacks] [--json | --dot] [JOB]",
+     "show what each rank of a live job is doing",
+     "  --stacks  where each rank is, also in its own code\n"
+     "  --json    everything, for scripts\n"
+     "  --dot     who waits for whom, for Graphviz: weir ps --dot | dot -Tsvg > "
      "waits.svg\n\n" ABOUT_JOB},
     {"top", top_main, "[--sort COLUMN] [--interval TIME] [JOB]", "watch a job's queues and waits",
      "  --sort COLUMN    one of " COLUMN_NAMES "; the keys are at the foot of the screen\n"
@@ -31,6 +33,10 @@ static const struct subcommand {
      "Set them as environment variables, or as flags of mpiexec.\n"},
     {"scribe", report_writer_main, "PID FILE", "write a job's report (the library runs this)",
      "To get one, use `mpiexec --report job.html`, or set WEIR_REPORT.\n"},
+    {"frames", frames_main, "DESCRIPTOR", "name a failing rank's frames (the library runs this)",
+     "For a live job, use `weir ps --stacks`.\n"},
+    {"where", where_main, "PID OCCASION", "say where an ending job's ranks are (mpiexec runs this)",
+     "For a live job, use `weir ps --stacks`.\n"},
 };
 
 static void print_help(FILE *to)

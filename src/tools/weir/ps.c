@@ -8,6 +8,7 @@
 #include "tools/weir/graph.h"
 #include "tools/weir/jobs.h"
 #include "tools/weir/names.h"
+#include "watch/whereabouts.h"
 
 #define OLD_COPY_NS (5 * SECOND_NS)
 
@@ -26,8 +27,9 @@ static void print_row(const struct rank_view *view, int rank)
            size_text(figures->unexpected_bytes).chars,
            count_text((double)figures->backlogged_sends).chars,
            size_text(figures->lent_bytes).chars);
-    printf("%s%s at %s", view->activity == ACTIVITY_COMPUTING ? "last seen in " : "", status->call,
-           view->where);
+    if (view->activity == ACTIVITY_COMPUTING)
+        printf(view->is_last_call ? "after " : "some time after ");
+    printf("%s%s%s", status->call, view->where[0] ? " at " : "", view->where);
     if (view->copy_age_ns > OLD_COPY_NS)
         printf(" (as of %s ago)", time_text(view->copy_age_ns).chars);
     putchar('\n');
@@ -89,12 +91,27 @@ static void print_details(const struct folded_node *node, const struct rank_view
             print_entry(&status->entries[queue][at], queue);
 }
 
-static void print_table(const struct snapshot *snapshot, const struct folded_graph *graph)
+static void print_heading(const struct snapshot *snapshot)
 {
-    printf("job %s: %d rank%s of %s on %d host%s\n\n", snapshot->job_name, snapshot->rank_count,
+    printf("job %s: %d rank%s of %s on %d host%s", snapshot->job_name, snapshot->rank_count,
            snapshot->rank_count == 1 ? "" : "s", snapshot_example(snapshot)->status.program,
            snapshot->host_count, snapshot->host_count == 1 ? "" : "s");
-    printf("%5s %-10s %8s %-9s %8s %6s %6s %10s %7s %10s  %s\n", "RANK", "HOST", "PID", "STATE",
+}
+
+static void print_stacks(const struct snapshot *snapshot, const struct monitor_segment *segment,
+                         int64_t asked_ns)
+{
+    struct text text = {0};
+    whereabouts_write(segment, asked_ns, false, &text);
+    print_heading(snapshot);
+    puts(text.chars);
+    free(text.chars);
+}
+
+static void print_table(const struct snapshot *snapshot, const struct folded_graph *graph)
+{
+    print_heading(snapshot);
+    printf("\n\n%5s %-10s %8s %-9s %8s %6s %6s %10s %7s %10s  %s\n", "RANK", "HOST", "PID", "STATE",
            "FOR", "POSTED", "UNEXP", "MEMORY", "BACKLOG", "LENT", "CALL");
     bool any_unknown = false;
     for (int rank = 0; rank < snapshot->rank_count; rank++) {
@@ -111,23 +128,28 @@ static void print_table(const struct snapshot *snapshot, const struct folded_gra
 
 int ps_main(int count, char **words)
 {
-    int as_json = false, as_dot = false;
-    const struct poptOption options[] = {
-        {.longName = "json", .arg = &as_json}, {.longName = "dot", .arg = &as_dot}, {0}};
+    int as_json = false, as_dot = false, wants_stacks = false;
+    const struct poptOption options[] = {{.longName = "json", .arg = &as_json},
+                                         {.longName = "dot", .arg = &as_dot},
+                                         {.longName = "stacks", .arg = &wants_stacks},
+                                         {0}};
     const char *job = arguments_parse(count, words, options);
     if (as_json && as_dot)
         tool_fail(STATUS_USAGE, "choose one of --json and --dot");
     names_start();
     struct monitor_segment segment = jobs_choose(job);
-    job_copy_other_hosts(&segment, PART_STATUSES);
+    int64_t asked_ns = clock_now_ns();
+    job_refresh(&segment, wants_stacks);
     struct snapshot snapshot;
-    snapshot_take(&snapshot, &segment);
+    snapshot_take(&snapshot, &segment, wants_stacks && as_json ? asked_ns : NO_STACKS);
 
     if (as_json) {
         json_t *document = export_snapshot(&snapshot);
         json_dumpf(document, stdout, EXPORT_FLAGS | JSON_INDENT(1));
         putchar('\n');
         json_decref(document);
+    } else if (wants_stacks && !as_dot) {
+        print_stacks(&snapshot, &segment, asked_ns);
     } else {
         struct folded_graph graph;
         graph_build(&graph, &snapshot);

@@ -46,7 +46,7 @@ void recording_read(struct recording *recording, const struct monitor_segment *s
 {
     int count = segment->header->job_size;
     *recording = (struct recording){segment->header, .ending_text = "", .is_gone = is_gone};
-    snapshot_take(&recording->snapshot, segment);
+    snapshot_take(&recording->snapshot, segment, NO_STACKS);
     recording->profiles = memory_zeroed((size_t)count, sizeof *recording->profiles);
     for (int rank = 0; rank < count; rank++) {
         struct profile *profile = &recording->profiles[rank];

@@ -3,27 +3,27 @@
 #include "base/memory.h"
 #include "os/clock.h"
 #include "tools/weir/names.h"
+#include "watch/whereabouts.h"
 
 #include <stdio.h>
 
-/* A rank that is inside MPI rewrites its status ten times a second, or four while it sleeps. */
-#define COMPUTING_AFTER_NS (300 * MILLISECOND_NS)
 #define STOPPED_AFTER_NS (2 * SECOND_NS)
+#define SAMPLE_LIFE_NS (4 * SECOND_NS)
 
 const char *const activity_names[ACTIVITY_COUNT] = {
     "stopped", "held back", "waiting", "polling", "computing", "running", "finalized", "unknown"};
 
-static enum activity activity_of(const struct rank_status *status, int64_t silent_ns)
+static enum activity activity_of(const struct rank_status *status, int64_t now_ns)
 {
     if (status->state == STATUS_BLANK)
         return ACTIVITY_UNKNOWN;
     if (status->finalized)
         return ACTIVITY_FINALIZED;
-    if (status->state != STATUS_WAITING && silent_ns > COMPUTING_AFTER_NS)
+    if (rank_status_has_left_mpi(status, now_ns))
         return ACTIVITY_COMPUTING;
     if (status->state != STATUS_WAITING)
         return status->state == STATUS_POLLING ? ACTIVITY_POLLING : ACTIVITY_RUNNING;
-    if (silent_ns > STOPPED_AFTER_NS)
+    if (now_ns - status->updated_ns > STOPPED_AFTER_NS)
         return ACTIVITY_STOPPED;
     for (uint32_t at = 0; at < status->peer_count; at++)
         if (status->peers[at].holds_back)
@@ -49,19 +49,23 @@ static void name_call(struct rank_view *view)
     if (stack->frame_count == 0)
         stack_from_place(&status->place, stack);
     view->stack = name_of_stack(stack);
-    view->where = view->activity == ACTIVITY_UNKNOWN ? "" : named_stack_where(view->stack);
+    view->where =
+        view->activity == ACTIVITY_UNKNOWN || (view->is_last_call && !view->stack->has_user)
+            ? ""
+            : named_stack_where(view->stack);
     if (view->stack->call[0])
         memcpy(status->call, view->stack->call, sizeof status->call);
 }
 
-static void view_read(struct rank_view *view, const struct monitor_segment *segment, int rank)
+static void view_read(struct rank_view *view, const struct monitor_segment *segment, int rank,
+                      int64_t stacks_since_ns)
 {
     struct rank_status *status = &view->status;
     rank_status_read(segment_status(segment, rank), segment->header->job_size, status);
     int64_t now_ns = clock_now_ns();
     int64_t its_now_ns = status->arrived_ns ? status->sent_ns : now_ns;
     view->copy_age_ns = status->arrived_ns ? now_ns - status->arrived_ns : 0;
-    view->activity = activity_of(status, its_now_ns - status->updated_ns);
+    view->activity = activity_of(status, its_now_ns);
     if (activity_is_wait(view->activity))
         view->for_ns = its_now_ns - status->waiting_since_ns;
     else if (view->activity == ACTIVITY_COMPUTING)
@@ -71,11 +75,29 @@ static void view_read(struct rank_view *view, const struct monitor_segment *segm
         memset(&status->description, 0, offsetof(struct wait_description, stack));
         status->record.edge_count = 0;
     }
+    struct rank_sample sample;
+    rank_sample_read(segment_sample(segment, rank), &sample);
+    view->is_last_call = view->activity == ACTIVITY_COMPUTING &&
+                         sample.call_ns > status->updated_ns &&
+                         its_now_ns - sample.call_ns < SAMPLE_LIFE_NS;
+    if (view->is_last_call) {
+        status->place = sample.last_call;
+        status->description.stack.frame_count = 0;
+    }
     clean_texts(status);
     name_call(view);
+    view->shows_stack = status->described;
+    const struct stack *taken = stacks_since_ns == NO_STACKS
+                                    ? NULL
+                                    : whereabouts_main_stack(status, &sample, stacks_since_ns);
+    if (taken) {
+        view->stack = name_of_stack(taken);
+        view->shows_stack = true;
+    }
 }
 
-void snapshot_take(struct snapshot *snapshot, const struct monitor_segment *segment)
+void snapshot_take(struct snapshot *snapshot, const struct monitor_segment *segment,
+                   int64_t stacks_since_ns)
 {
     const struct segment_header *header = segment->header;
     *snapshot = (struct snapshot){.rank_count = header->job_size, .host_count = header->host_count};
@@ -83,7 +105,7 @@ void snapshot_take(struct snapshot *snapshot, const struct monitor_segment *segm
     name_clean(snapshot->job_name);
     snapshot->views = memory_zeroed((size_t)header->job_size, sizeof *snapshot->views);
     for (int rank = 0; rank < header->job_size; rank++)
-        view_read(&snapshot->views[rank], segment, rank);
+        view_read(&snapshot->views[rank], segment, rank, stacks_since_ns);
 }
 
 void snapshot_destroy(struct snapshot *snapshot)

@@ -30,7 +30,9 @@ struct rank_view {
     int64_t for_ns;      /* how long it has waited, or computed */
     int64_t copy_age_ns; /* 0 for a rank of this host */
     const struct named_stack *stack;
-    const char *where;
+    bool shows_stack;  /* it is of the present, and whole */
+    bool is_last_call; /* of a rank that computes; otherwise it may have made later ones */
+    const char *where; /* empty if only a library's place is known for the last call */
     struct rank_status status;
 };
 
@@ -40,7 +42,10 @@ struct snapshot {
     struct rank_view *views;
 };
 
-void snapshot_take(struct snapshot *snapshot, const struct monitor_segment *segment);
+/* It uses the stacks that samplers have taken since that time. */
+#define NO_STACKS INT64_MAX
+void snapshot_take(struct snapshot *snapshot, const struct monitor_segment *segment,
+                   int64_t stacks_since_ns);
 void snapshot_destroy(struct snapshot *snapshot);
 
 /* The first rank that is known, or else the last. */

@@ -72,18 +72,19 @@ static bool show_for(struct screen *screen, int64_t interval_ns)
 static void watch(const struct monitor_segment *segment, enum column sorted_by, int64_t interval_ns)
 {
     struct snapshot snapshot;
-    job_copy_other_hosts(segment, PART_STATUSES);
-    snapshot_take(&snapshot, segment);
+    job_refresh(segment, false);
+    snapshot_take(&snapshot, segment, NO_STACKS);
     struct pace *paces = memory_zeroed((size_t)snapshot.rank_count, sizeof *paces);
     struct screen screen = {&snapshot, paces, .sorted_by = sorted_by};
     for (int64_t next_ns = MIN(FIRST_INTERVAL_NS, interval_ns); job_is_alive(segment);
          next_ns = interval_ns) {
         /* The copies come while the picture stands, so the keys never wait for them. */
         segment_request_post(&segment->header->copy[PART_STATUSES]);
+        job_ask_ranks(segment, false);
         if (!show_for(&screen, next_ns))
             break;
         struct snapshot before = snapshot;
-        snapshot_take(&snapshot, segment);
+        snapshot_take(&snapshot, segment, NO_STACKS);
         for (int rank = 0; rank < snapshot.rank_count; rank++)
             measure_pace(&before.views[rank], &snapshot.views[rank], &paces[rank]);
         snapshot_destroy(&before);
