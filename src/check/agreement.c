@@ -97,10 +97,7 @@ static struct agreement_tree *tree_of(struct comm *comm)
     tree->is_second_group = rank_map_process(comm->peers, 0) < rank_map_process(comm->local, 0);
     tree->place = comm->rank + (tree->is_second_group ? comm->peer_count : 0);
     struct rank_map *members = members_of(comm, tree->is_second_group);
-    bool is_checked = members->size > 1;
-    for (int i = 0; i < members->size; i++)
-        is_checked &= check_covers(rank_map_process(members, i));
-    if (is_checked) {
+    if (members->size > 1 && check_covers_all(members)) {
         tree->members = members;
         map_set(&trees, tree->context, tree);
     } else {

@@ -2,12 +2,15 @@
 
 #include "check/agreement.h"
 #include "check/effort.h"
+#include "check/file.h"
 #include "check/finding.h"
 #include "check/hold.h"
 #include "check/in_use.h"
 #include "check/leak.h"
+#include "check/lent.h"
 #include "check/packet.h"
 #include "check/pairing.h"
+#include "check/rma/epochs.h"
 #include "os/settings.h"
 
 #include <stdlib.h>
@@ -31,6 +34,8 @@ enum error check_start(void)
     holds_start();
     pairing_start();
     agreements_start();
+    check_rma_begin();
+    check_files_start();
     return OK;
 }
 
@@ -39,6 +44,8 @@ void check_finalize(void)
     if (!settings.check)
         return;
     started_at = NULL;
+    lent_abandon();
+    check_rma_finalize();
     leaks_tell();
     holds_stop();
     pairing_finalize();
@@ -51,6 +58,7 @@ void check_stop(void)
     check_packets_stop();
     pairing_stop();
     agreements_stop();
+    check_files_stop();
     uses_stop();
     table_delay_reuse(0);
 }

@@ -5,6 +5,8 @@
 #include "check/effort.h"
 #include "check/in_use.h"
 #include "check/leak.h"
+#include "check/rma/phase.h"
+#include "check/threads.h"
 #include "coll/coll_comm.h"
 #include "coll/nonblocking.h"
 #include "coll/plan.h"
@@ -342,6 +344,7 @@ static void end_uses(struct collective_operation *operation, void (*end)(struct 
 
 static void begin(struct collective_operation *operation, struct given_collective *given)
 {
+    check_thread_claim_collective(given->comm);
     *operation = (struct collective_operation){.site = check_site()};
     find_sides(given);
     /* A rank that runs ahead of the others reads what they have said, at the least. */
@@ -402,6 +405,8 @@ enum error check_collective_run(struct comm *comm, const struct collective *coll
     enum error error = collective_run(comm->coll, collective);
     if (error || !is_among(collective, KIND(BARRIER)))
         wait_for_entries(operation.agreement, &operation.hold);
+    else
+        check_rma_barrier(comm);
     end(&operation);
     return error;
 }
@@ -410,6 +415,7 @@ void check_collective_call(struct comm *comm, const struct collective_call *call
 {
     if (!settings.check)
         return;
+    check_thread_claim_collective(comm);
     struct collective_claim claim = {
         .root = call->leader ? rank_map_process(comm->local, *call->leader) : UNDEFINED,
         .digest = call->digest,

@@ -37,6 +37,15 @@ static void send_site(int process, const struct check_site *site)
                                 offsetof(struct stack, names) + site->stack->names_bytes});
 }
 
+bool check_covers_all(const struct rank_map *processes)
+{
+    int step = processes->processes ? 1 : MAX(processes->size - 1, 1);
+    for (int rank = 0; rank < processes->size; rank += step)
+        if (!check_covers(rank_map_process(processes, rank)))
+            return false;
+    return true;
+}
+
 void check_packet_send(const struct check_packet *packet)
 {
     assert(packet->bytes <= CHECK_BODY_LIMIT_BYTES && (!packet->site || packet->site->id));

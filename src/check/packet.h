@@ -5,6 +5,7 @@
 #ifndef CHECK_PACKET_H
 #define CHECK_PACKET_H
 
+#include "base/rank_map.h"
 #include "check/site.h"
 #include "job/job.h"
 
@@ -43,6 +44,8 @@ static inline bool check_covers(int process)
 {
     return process >= 0 && process < job.size;
 }
+
+bool check_covers_all(const struct rank_map *processes);
 
 void check_packet_send(const struct check_packet *packet);
 

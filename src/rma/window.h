@@ -31,7 +31,7 @@ enum {
 enum { WINDOW_REPLY_TAG_COUNT = 1 << 29 };
 
 /* How far this rank has got with a target's lock. */
-enum hold { HOLD_NONE, HOLD_ASKING, HOLD_TAKEN, HOLD_ASSUMED };
+enum lock_hold { HOLD_NONE, HOLD_ASKING, HOLD_TAKEN, HOLD_ASSUMED };
 
 /* One member of a window, as this rank sees it. */
 struct target {

@@ -139,6 +139,11 @@ void session_end(struct session *session)
     free(session);
 }
 
+bool sessions_are_open(void)
+{
+    return engine.user_count > (world_stage() == WORLD_RUNNING);
+}
+
 struct session *session_at(uint32_t index)
 {
     return table_get(&sessions, index);

@@ -34,6 +34,8 @@ void world_end(void);
 enum error session_begin(bool is_threaded, struct errhandler *handler, struct session **session);
 void session_end(struct session *session);
 
+bool sessions_are_open(void);
+
 /* NULL if there is none. */
 struct session *session_at(uint32_t index);
 

@@ -14,6 +14,7 @@ MPIEXEC, SOURCE, PROGRAM, *CHOSEN = sys.argv[1:]
 TEXT = Path(SOURCE).read_text()
 SCENARIO = re.compile(r"^SCENARIO\((\w+),\s+(\d+),(.*?)\)\n\{\n(.*?)^\}", re.MULTILINE | re.DOTALL)
 CHECK_STATUS = 87
+SKIP_STATUS = 77
 
 
 def marked_lines(scenario):
@@ -34,6 +35,9 @@ def play(scenario):
         check=False,
     )
     output = result.stdout
+    if result.returncode == SKIP_STATUS:
+        print(output)
+        return True
     wanted = sorted(word for word in words if word.startswith(("error ", "note ")))
     found = sorted(map(" ".join, re.findall(r"weir: (error|note) \[([\w-]+)\]", output)))
     statuses = [int(word.split()[1]) for word in words if word.startswith("status ")]

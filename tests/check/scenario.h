@@ -5,7 +5,8 @@
  *
  * The findings must be exactly those listed, each once, and must name every line of the body that
  * is marked with the comment "here". "clean" lists none. The status follows from the findings,
- * unless it is given. MPI is running in the body, with `rank` and `size` set. */
+ * unless it is given. MPI is running in the body, with `rank` and `size` set. A name that starts
+ * with funneled_, serialized_ or multiple_ asks for that thread level. */
 #ifndef TESTS_CHECK_SCENARIO_H
 #define TESTS_CHECK_SCENARIO_H
 
@@ -42,7 +43,14 @@ int main(int argc, char **argv)
     for (int i = 0; argc == 2 && i < scenario_count; i++) {
         if (strcmp(scenarios[i].name, argv[1]) != 0)
             continue;
-        MPI_Init(&argc, &argv);
+        int level = strncmp(argv[1], "funneled_", 9) == 0      ? MPI_THREAD_FUNNELED
+                    : strncmp(argv[1], "serialized_", 11) == 0 ? MPI_THREAD_SERIALIZED
+                    : strncmp(argv[1], "multiple_", 9) == 0    ? MPI_THREAD_MULTIPLE
+                                                               : MPI_THREAD_SINGLE;
+        if (level == MPI_THREAD_SINGLE)
+            MPI_Init(&argc, &argv);
+        else
+            MPI_Init_thread(&argc, &argv, level, &level);
         MPI_Comm_rank(WORLD, &rank);
         MPI_Comm_size(WORLD, &size);
         scenarios[i].body();

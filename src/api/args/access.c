@@ -1,5 +1,6 @@
 #include "api/args/access.h"
 
+#include "check/rma/origin.h"
 #include "rma/access.h"
 
 static void refuse_epoch(struct call *call, const struct window *window, int rank)
@@ -101,6 +102,28 @@ static void arg_operation(struct call *call, const struct given_access *given,
         call_fail(call, ERR_OP, "MPI_NO_OP is only for operations that fetch");
 }
 
+static enum error start_access(struct rma_operation *access, void *unused)
+{
+    (void)unused;
+    return access_start(access);
+}
+
+static COLD enum error start_checked(const struct given_access *given, const struct datatype *type,
+                                     struct rma_operation *access)
+{
+    const struct check_site *site = check_site();
+    const struct given_buffer *buffers[] = {access->source.bytes ? &given->source : NULL,
+                                            access->result.bytes ? &given->result : NULL};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        if (!buffers[i])
+            continue;
+        struct typed_array array =
+            typed_array_of(buffers[i]->address, buffers[i]->count, buffers[i]->type);
+        check_rma_types(site, &array, type, access->layout.bytes);
+    }
+    return check_rma_operation(site, access, start_access, NULL);
+}
+
 int access_generally(struct call *call, const struct given_access *given)
 {
     struct rma_operation access = {
@@ -125,7 +148,8 @@ int access_generally(struct call *call, const struct given_access *given)
                   access.layout.bytes, datatype_label(access.element));
 
     if (call_ok(call) && access.target && access.layout.bytes > 0)
-        call->error = access_start(&access);
+        call->error =
+            call_is_checked(call) ? start_checked(given, type, &access) : access_start(&access);
     if (call_ok(call) && given->target.rank != MPI_PROC_NULL)
         access.window->has_operated = true;
     if (call_ok(call) && access.request)

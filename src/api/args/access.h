@@ -56,7 +56,7 @@ plain_place_of(const struct call *call, struct given_target given, struct given_
 {
     struct window *window = window_at(win_index(given.win));
     uint32_t type = datatype_index(given.type);
-    if (UNLIKELY(!call_ok(call) || call_is_observed(call) || !window ||
+    if (UNLIKELY(!call_ok(call) || call_is_observed(call) || call_is_checked(call) || !window ||
                  (unsigned)given.rank >= (unsigned)window->size || type >= TYPE_PREDEFINED_END ||
                  (uint64_t)given.count > INT32_MAX || (request.is_wanted && !request.handle)))
         return (struct plain_place){0};
@@ -77,7 +77,9 @@ static ALWAYS_INLINE int finish_completed(struct call *call, struct window *wind
 {
     /* Waiting on a complete request makes no progress, and a program may spin on that. */
     if (request.is_wanted) {
-        *request.handle = request_handle(REQUEST_SENT_INDEX);
+        *request.handle = call_is_checked(call)
+                              ? request_hand_out(request_at(process_msg, REQUEST_SENT_INDEX))
+                              : request_handle(REQUEST_SENT_INDEX);
         window_poll(window);
     }
     return call_finish(call);

@@ -5,6 +5,7 @@
 #include "api/call/polling.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "check/calls.h"
 #include "check/check.h"
 #include "job/job.h"
 #include "msg/msg.h"
@@ -96,8 +97,10 @@ HOT NOINLINE void call_enter(struct call *call, const void *site, bool needs_mpi
     if (UNLIKELY(is_sampled))
         sample_call(call);
     call_origin = (struct origin){call->name, site};
-    if (UNLIKELY(gate_has(GATE_CHECKED)))
+    if (UNLIKELY(gate_has(GATE_CHECKED))) {
         call->gated |= CALL_CHECKED;
+        check_call_enter(call->name, site, needs_mpi);
+    }
     if (recorder_profile && recorder_enter(&call_origin))
         call->gated |= HOLDS_TIMER;
 }
@@ -194,6 +197,8 @@ NOINLINE int call_leave(struct call *call)
         release_holds(call);
     if (call->gated & CALL_HOLDS_COMM)
         comm_release(call->comm);
+    if (call_is_checked(call))
+        check_call_leave();
     if (call->gated & HOLDS_TIMER)
         recorder_leave();
     if (call->gated & HOLDS_LOCK)
@@ -210,6 +215,8 @@ NOINLINE int call_leave(struct call *call)
 struct callout callout_begin(void)
 {
     struct callout callout = {.origin = call_origin};
+    if (gate_has(GATE_CHECKED))
+        check_call_leave();
     callout.lock_depth = lock_suspend();
     return callout;
 }
@@ -218,6 +225,8 @@ void callout_end(struct callout callout)
 {
     lock_resume(callout.lock_depth);
     call_origin = callout.origin;
+    if (gate_has(GATE_CHECKED))
+        check_call_resume();
 }
 
 /* MPI 4 raises an error that belongs to no object on MPI_COMM_SELF. Where the program has chosen no

@@ -1,6 +1,7 @@
 /* Memory that the library allocates for the program, which is best for creating windows over. */
 #include "api/args/object.h"
 #include "api/args/window.h"
+#include "check/rma/lifetime.h"
 #include "rma/heap.h"
 #include "rma/placement.h"
 
@@ -24,6 +25,8 @@ int MPI_Alloc_mem(MPI_Aint size, MPI_Info info, void *baseptr)
 int MPI_Free_mem(void *base)
 {
     struct call *call = CALL();
+    if (call_is_checked(call))
+        check_rma_free_memory(base);
     enum heap_verdict verdict = call_ok(call) ? heap_free(base) : HEAP_FREED;
     if (verdict == HEAP_FOREIGN)
         free(base);

@@ -4,6 +4,7 @@
 #include "api/args/file.h"
 #include "api/args/request.h"
 #include "api/args/type.h"
+#include "check/file.h"
 
 /* What sets one call apart from the others. */
 enum access_form {
@@ -43,7 +44,8 @@ static size_t perform(struct call *call, struct file *file, const struct file_ar
                      .data = arg_typed_buffer(call, given->buf, given->count, type)},
     };
     if (file)
-        call->error = file_access(file, call->error, &access, request);
+        call->error = (call_is_checked(call) ? check_file_access : file_access)(file, call->error,
+                                                                                &access, request);
     return access.transfer.data_done;
 }
 

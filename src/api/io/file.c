@@ -63,7 +63,7 @@ int MPI_File_close(MPI_File *fh)
 {
     struct call *call = CALL();
     arg_pointer(call, fh, "fh");
-    struct file *file = arg_file(call, fh ? *fh : MPI_FILE_NULL);
+    struct file *file = arg_collective_file(call, fh ? *fh : MPI_FILE_NULL, FILE_CALL_CLOSE);
     if (!file || !fh)
         return call_finish(call);
 
@@ -90,7 +90,7 @@ int MPI_File_delete(const char *filename, MPI_Info info)
 
 static int resize(struct call *call, MPI_File fh, MPI_Offset size, bool reserves)
 {
-    struct file *file = arg_file(call, fh);
+    struct file *file = arg_collective_file(call, fh, FILE_CALL_NEEDS_QUIET);
     if (file)
         call->error = file_resize(file, size, reserves);
     return call_finish(call);
@@ -142,7 +142,7 @@ int MPI_File_get_amode(MPI_File fh, int *amode)
 int MPI_File_set_info(MPI_File fh, MPI_Info info)
 {
     struct call *call = CALL();
-    struct file *file = arg_file(call, fh);
+    struct file *file = arg_collective_file(call, fh, FILE_CALL_OTHER);
     const struct info *hints = arg_info(call, info);
     if (call_ok(call))
         hints_update(&file->hints, hints, file->comm->size);
@@ -162,7 +162,7 @@ int MPI_File_get_info(MPI_File fh, MPI_Info *info_used)
 int MPI_File_set_atomicity(MPI_File fh, int flag)
 {
     struct call *call = CALL();
-    struct file *file = arg_file(call, fh);
+    struct file *file = arg_collective_file(call, fh, FILE_CALL_OTHER);
     if (file)
         call->error = file_set_atomic(file, flag != 0);
     return call_finish(call);
@@ -179,7 +179,7 @@ int MPI_File_get_atomicity(MPI_File fh, int *flag)
 int MPI_File_sync(MPI_File fh)
 {
     struct call *call = CALL();
-    struct file *file = arg_file(call, fh);
+    struct file *file = arg_collective_file(call, fh, FILE_CALL_SYNC);
     if (file)
         call->error = file_sync(file);
     return call_finish(call);

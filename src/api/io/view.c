@@ -21,7 +21,7 @@ int MPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Data
                       const char *datarep, MPI_Info info)
 {
     struct call *call = CALL();
-    struct file *file = arg_file(call, fh);
+    struct file *file = arg_collective_file(call, fh, FILE_CALL_NEEDS_QUIET);
     struct datatype *unit = arg_datatype(call, etype);
     struct datatype *tile = arg_datatype(call, filetype);
     struct datarep *form = arg_datarep(call, datarep);
@@ -105,7 +105,7 @@ int MPI_File_seek(MPI_File fh, MPI_Offset offset, int whence)
 int MPI_File_seek_shared(MPI_File fh, MPI_Offset offset, int whence)
 {
     struct call *call = CALL();
-    struct file *file = arg_file(call, fh);
+    struct file *file = arg_collective_file(call, fh, FILE_CALL_OTHER);
     enum seek_origin origin = arg_whence(call, whence);
     if (file)
         call->error = file_seek_shared(file, call->error, offset, origin);

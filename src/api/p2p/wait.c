@@ -2,6 +2,21 @@
  * test that leaves its requests as they are. */
 #include "api/call/error_code.h"
 #include "api/p2p/request_search.h"
+#include "check/threads.h"
+
+static uint32_t active_index_at(const void *handles, int place)
+{
+    const struct request *request = request_of_handle(((const MPI_Request *)handles)[place]);
+    return request && !request->inactive && request->index != REQUEST_SENT_INDEX ? request->index
+                                                                                 : 0;
+}
+
+/* Tells --check of the requests that the call may complete, which are none if `handles` is NULL. */
+static ALWAYS_INLINE void claim(const struct call *call, const MPI_Request *handles, int count)
+{
+    if (call_is_checked(call) && handles)
+        check_thread_claim_requests((struct request_claim){handles, count, active_index_at});
+}
 
 /* One request. */
 
@@ -31,6 +46,7 @@ static ALWAYS_INLINE enum error conclude(struct call *call, struct request *requ
 HOT int MPI_Wait(MPI_Request *handle, MPI_Status *status)
 {
     struct call *call = CALL();
+    claim(call, handle, 1);
     arg_pointer(call, handle, "request");
     arg_status(call, status);
     struct request *request = call_ok(call) ? arg_request_or_null(call, *handle) : NULL;
@@ -62,6 +78,7 @@ static int test_one(struct call *call, MPI_Request handle, MPI_Request *retired,
 int MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
     struct call *call = CALL();
+    claim(call, request, 1);
     arg_pointer(call, request, "request");
     return test_one(call, request ? *request : MPI_REQUEST_NULL, request, flag, status);
 }
@@ -84,6 +101,7 @@ typedef int any_finder(const MPI_Request *handles, int count);
 static int complete_any(struct call *call, struct request_array array, any_finder *find, int *index,
                         int *flag, MPI_Status *status)
 {
+    claim(call, array.retired, array.count);
     arg_request_array(call, array.count, array.handles);
     arg_pointer(call, index, "index");
     arg_pointer(call, flag, "flag");
@@ -142,6 +160,7 @@ struct completion_batch {
 static ALWAYS_INLINE struct completion_batch
 arg_batch(struct call *call, struct request_array array, MPI_Status *statuses)
 {
+    claim(call, array.retired, array.count);
     arg_request_array(call, array.count, array.handles);
     if (UNLIKELY(array.count > 0 && !statuses && statuses != MPI_STATUSES_IGNORE))
         call_fail(call, ERR_ARG,

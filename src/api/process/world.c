@@ -1,9 +1,11 @@
 /* Beginning and ending the world model, and questions about the library and the process. */
 #include "api/args/value.h"
 #include "check/collective.h"
+#include "check/threads.h"
 #include "comm/attribute.h"
 #include "job/job.h"
 #include "os/clock.h"
+#include "os/settings.h"
 #include "runtime/session.h"
 #include "watch/failure.h"
 #include "watch/recorder.h"
@@ -29,6 +31,11 @@ static int initialize(struct call *call, int level, int *provided)
         call->error = world_begin(level == MPI_THREAD_MULTIPLE);
         call_gate_update();
     }
+    if (call_ok(call) && settings.check)
+        check_threads_begin(level == MPI_THREAD_SINGLE       ? LEVEL_SINGLE
+                            : level == MPI_THREAD_FUNNELED   ? LEVEL_FUNNELED
+                            : level == MPI_THREAD_SERIALIZED ? LEVEL_SERIALIZED
+                                                             : LEVEL_MULTIPLE);
     if (call_ok(call) && provided)
         *provided = level;
     return call_finish(call);
@@ -57,6 +64,8 @@ int MPI_Finalize(void)
     static const uint32_t order[] = {COMM_SELF_INDEX, COMM_WORLD_INDEX};
     for (size_t i = 0; i < COUNT_OF(order) && call_ok(call); i++)
         call->error = attributes_delete_all(&comm_at(order[i])->attributes, order[i]);
+    if (call_ok(call) && call_is_checked(call))
+        check_threads_end(sessions_are_open());
     if (call_ok(call)) {
         check_collective_call(comm_at(COMM_WORLD_INDEX),
                               &(struct collective_call){.name = __func__, .is_local = true});

@@ -1,5 +1,7 @@
 /* Accumulates, and the other atomic operations. */
 #include "api/args/access.h"
+#include "check/rma/conflict.h"
+#include "check/rma/origin.h"
 #include "rma/access.h"
 #include "rma/direct.h"
 
@@ -134,6 +136,12 @@ static bool is_comparable(const struct datatype *type)
     return datatype_is_predefined(type) && op_masks[type->element] & (1 << OP_BAND | 1 << OP_LAND);
 }
 
+static enum error start_swap(struct rma_operation *swap, void *expected)
+{
+    return access_swap(swap->window, swap->target, (intptr_t)swap->layout.base, swap->source.base,
+                       expected, swap->result.base, swap->layout.bytes);
+}
+
 static NOINLINE int swap_generally(struct call *call, const void *value, const void *expected,
                                    void *old, const struct given_target *given)
 {
@@ -148,7 +156,14 @@ static NOINLINE int swap_generally(struct call *call, const void *value, const v
     arg_pointer(call, expected, "compare_addr");
     arg_pointer(call, old, "result_addr");
     struct target *target = arg_target_memory(call, window, given, type, &layout);
-    if (target)
+    if (target && call_is_checked(call))
+        call->error = check_rma_operation(
+            check_site(),
+            &(struct rma_operation){window, target, layout, buffer_of_bytes(value, layout.bytes),
+                                    buffer_of_bytes(old, layout.bytes), type,
+                                    .op = OP_COMPARE_AND_SWAP},
+            start_swap, (void *)expected);
+    else if (target)
         call->error =
             access_swap(window, target, (intptr_t)layout.base, value, expected, old, layout.bytes);
     window->has_operated |= target && call_ok(call);

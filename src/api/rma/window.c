@@ -6,6 +6,8 @@
 #include "api/args/value.h"
 #include "check/collective.h"
 #include "check/leak.h"
+#include "check/rma/epochs.h"
+#include "check/rma/lifetime.h"
 #include "comm/attribute.h"
 #include "comm/info.h"
 #include "rma/create.h"
@@ -29,6 +31,9 @@ static int make_window(struct call *call, struct window_arguments plan, MPI_Info
                   plan.bytes);
     arg_pointer(call, win, "win");
 
+    if (call_is_checked(call) && call_ok(call) && plan.flavor == WINDOW_CREATED)
+        check_rma_new_memory(plan.base, (size_t)plan.bytes);
+
     struct window *window = NULL;
     check_constructor(call, comm,
                       &(struct collective_call){.name = "window",
@@ -40,6 +45,8 @@ static int make_window(struct call *call, struct window_arguments plan, MPI_Info
         *win = win_handle(window->scope.index);
     if (window)
         leak_watch(LEAK_WINDOW, window->scope.index);
+    if (window && call_is_checked(call))
+        check_rma_created(window);
     if (window && allocates)
         *(void **)baseptr = window->base;
     return call_finish(call);
@@ -114,6 +121,8 @@ int MPI_Win_free(MPI_Win *win)
         call->error = attributes_delete_all(&window->attributes, window->scope.index);
     if (call_ok(call) && win) {
         call->scope = NULL;
+        if (call_is_checked(call))
+            check_rma_free(window);
         window_free(window);
         *win = MPI_WIN_NULL;
     }
@@ -133,6 +142,8 @@ int MPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
     struct call *call = CALL();
     struct window *window = arg_dynamic_window(call, win);
     arg_size(call, size);
+    if (call_is_checked(call) && call_ok(call))
+        check_rma_new_memory(base, (size_t)size);
     if (call_ok(call))
         call->error = attached_add(&window->attached, base, (size_t)size);
     return call_finish(call);
@@ -161,13 +172,15 @@ static const struct target *first_mapped(const struct window *window)
 static int query_shared(struct call *call, MPI_Win win, int rank, MPI_Aint *size,
                         struct integer_output disp_unit, void *baseptr)
 {
-    const struct window *window = arg_window(call, win);
+    struct window *window = arg_window(call, win);
     const struct target *target = arg_target(call, window, rank);
     if (window->flavor == WINDOW_DYNAMIC)
         call_fail(call, ERR_RMA_FLAVOR, "a dynamic window has no memory to share");
     arg_pointer(call, size, "size");
     arg_pointer(call, baseptr, "baseptr");
     if (call_ok(call)) {
+        if (call_is_checked(call))
+            check_rma_shared(window);
         target = target ? target : first_mapped(window);
         *size = target->mapped ? target->bytes : 0;
         *(void **)baseptr = target->mapped;
