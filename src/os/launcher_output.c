@@ -82,10 +82,11 @@ static int open_for_nameless(void)
 {
     struct stat own, parents;
     struct descriptor_path path = path_of(getppid(), STDERR_FILENO);
-    return fstat(STDERR_FILENO, &own) == 0 && S_ISREG(own.st_mode) && own.st_nlink == 0 &&
-                   stat(path.chars, &parents) == 0 && parents.st_ino != own.st_ino
-               ? open_to_add(path)
-               : -1;
+    if (fstat(STDERR_FILENO, &own) != 0 || !S_ISREG(own.st_mode) || own.st_nlink > 0 ||
+        stat(path.chars, &parents) != 0 || parents.st_ino == own.st_ino)
+        return -1;
+    int file = open_by_identity(getppid(), identity_of(0, &parents));
+    return file >= 0 ? file : open_to_add(path);
 }
 
 int launcher_output_open(void)

@@ -215,6 +215,13 @@ static bool is_mpi4py(const struct level *level)
     return level->frame->kind != FRAME_PYTHON && strstr(level->path, "/mpi4py/");
 }
 
+/* The functions of an installed Python extension have names that no user of it knows. */
+static bool is_python_extension(const struct level *level)
+{
+    return level->frame->kind == FRAME_LIBRARY && file_is_installed(level->path) &&
+           (strstr(level->path, ".cpython-") || strstr(level->path, ".abi3.") || is_mpi4py(level));
+}
+
 static bool are_of_one_library(const struct level *one, const struct level *other)
 {
     if (one->is_users || other->is_users ||
@@ -235,7 +242,7 @@ static bool is_shown(const struct stack *stack, const struct levels *levels, int
     bool is_called_by_user = false;
     for (int outer = at + 1; outer < levels->count; outer++)
         is_called_by_user |= levels->items[outer].is_users;
-    if (!is_called_by_user || is_mpi4py(level))
+    if (!is_called_by_user || is_python_extension(level))
         return false;
     return !are_of_one_library(level, level + 1) ||
            (level->frame->kind == FRAME_LIBRARY && level->source.file[0] &&

@@ -7,6 +7,7 @@
 #include "os/python.h"
 #include "os/settings.h"
 #include "os/signals.h"
+#include "os/sigterm.h"
 #include "watch/sampler.h"
 #include "watch/sampling.h"
 #include "watch/tool_process.h"
@@ -142,7 +143,7 @@ static void announce(void)
     if (!segment || getpid() != rank_pid)
         return;
     segment_finish_ending(segment->header);
-    if (sampler_would_silence()) {
+    if (sigterm_only_complains()) {
         sampling_ask(segment, EVERY_LOCAL_RANK, WISH_SILENCE);
         sampling_await(segment, EVERY_LOCAL_RANK, SILENCE_PATIENCE_NS);
     }

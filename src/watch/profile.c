@@ -85,7 +85,9 @@ void profile_read(const struct profile *profile, int process_count, struct profi
         struct site *site = &copy->sites[at];
         *site = profile->sites[at];
         site->module %= PROFILE_MODULE_LIMIT;
-        site->call[sizeof site->call - 1] = '\0';
+        site->caller.module %= PROFILE_MODULE_LIMIT;
+        site->call[sizeof site->call - 1] =
+            site->caller.function[sizeof site->caller.function - 1] = '\0';
         if (site->spilled_to < 0 || site->spilled_to > process_count)
             site->spilled_to = 0;
         make_blame_safe(&site->waited, process_count);

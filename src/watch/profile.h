@@ -36,6 +36,15 @@ struct site {
     uint32_t module;
     uint64_t address; /* as in struct place */
     char call[NAME_BYTES];
+
+    /* A place in a library has one more site for each place in the program that has led to waiting
+     * there. That site has the time, and no calls. */
+    bool has_callers; /* it is a library's own site */
+    struct {
+        uint32_t kind, module; /* as in struct stack_frame; module 0 if there is none */
+        uint64_t address;
+        char function[32];
+    } caller;
 };
 
 struct tally {

@@ -12,9 +12,14 @@ enum { ALWAYS_TIMED_CALLS = 64, LONGEST_GAP = 63, BINDING_FRAME_LIMIT = 10, RECE
 
 #define QUICK_NS (5 * MICROSECOND_NS)
 
+/* Waiting in a library goes to its callers in portions of this size, each for the price of a stack.
+ */
+#define PORTION_NS (5 * MILLISECOND_NS)
+
 struct profile *recorder_profile;
 
-static struct map sites; /* by return address */
+static struct map sites;   /* by return address */
+static struct map callers; /* by a hash of the site and its caller */
 static struct site in_binding;
 static struct recent {
     const void *address;
@@ -36,6 +41,7 @@ void recorder_stop(void)
 {
     recorder_profile = NULL;
     map_destroy(&sites);
+    map_destroy(&callers);
     memset(recents, 0, sizeof recents);
 }
 
@@ -63,6 +69,8 @@ static struct site *site_create(struct origin origin)
     if (profile->site_count < PROFILE_SITE_LIMIT - 1) {
         site->module = module_number(place.module);
         site->address = place.address;
+        struct mapped_file file;
+        site->has_callers = mapped_file_find((uintptr_t)origin.site, &file) && !file.is_program;
         snprintf(site->call, sizeof site->call, "%s", origin.name ? origin.name : "MPI");
     } else {
         snprintf(site->call, sizeof site->call, "other calls");
@@ -139,18 +147,71 @@ NOINLINE void recorder_leave(void)
     site->until_timed = site->weight = quick ? hash_mix((uint64_t)now_ns) & LONGEST_GAP : 0;
 }
 
+/* NULL if there is none. */
+static const struct stack_frame *frame_of_program(const struct stack *stack)
+{
+    for (const struct stack_frame *at = stack->frames; at < stack->frames + stack->frame_count;
+         at++)
+        if (at->kind == FRAME_PROGRAM ||
+            (at->kind == FRAME_PYTHON && !file_is_installed(stack_file(stack, at))))
+            return at;
+    return NULL;
+}
+
+/* The site of the program's place that has led to the present call, or else `site` itself. */
+static NOINLINE struct site *caller_of(struct site *site)
+{
+    struct profile *profile = recorder_profile;
+    struct stack stack;
+    stack_take(call_origin.site, NULL, &stack);
+    const struct stack_frame *frame = frame_of_program(&stack);
+    uint32_t module = frame ? module_number(stack_file(&stack, frame)) : 0;
+    uint64_t parts[] = {(uintptr_t)site, module, frame ? frame->address : 0};
+    struct site *caller = map_get(&callers, hash_bytes(parts, sizeof parts));
+    if (caller)
+        return caller;
+    if (!module || profile->site_count >= PROFILE_SITE_LIMIT / 2) {
+        site->has_callers = false;
+        return site;
+    }
+    caller = &profile->sites[profile->site_count];
+    *caller = (struct site){.module = site->module,
+                            .address = site->address,
+                            .caller = {frame->kind, module, frame->address, ""}};
+    memcpy(caller->call, site->call, sizeof site->call);
+    snprintf(caller->caller.function, sizeof caller->caller.function, "%.31s",
+             stack.names + frame->function);
+    profile->site_count++;
+    map_set(&callers, hash_bytes(parts, sizeof parts), caller);
+    return caller;
+}
+
+static void pass_on(struct blame *from, struct blame *to, int process)
+{
+    int64_t ns = from->total_ns;
+    *from = (struct blame){0};
+    blame_add(to, process, ns);
+}
+
 void recorder_note_wait(struct origin origin, int process, int64_t ns)
 {
     timing.waited_ns += ns;
-    blame_add(&site_of(origin)->waited, process, ns);
+    struct site *site = site_of(origin);
+    blame_add(&site->waited, process, ns);
+    if (site->has_callers && site->waited.total_ns >= PORTION_NS)
+        pass_on(&site->waited, &caller_of(site)->waited, process);
 }
 
-void recorder_note_held_back(const void *site, int process, int64_t ns)
+void recorder_note_held_back(const void *address, int process, int64_t ns)
 {
-    blame_add(&site_of((struct origin){.site = site})->held_back, process, ns);
+    struct site *site = site_of((struct origin){.site = address});
+    blame_add(&site->held_back, process, ns);
+    if (site->has_callers && site->held_back.total_ns >= PORTION_NS)
+        pass_on(&site->held_back, &caller_of(site)->held_back, process);
 }
 
-void recorder_note_spill(const void *site, int process)
+void recorder_note_spill(const void *address, int process)
 {
-    site_of((struct origin){.site = site})->spilled_to = process + 1;
+    struct site *site = site_of((struct origin){.site = address});
+    (site->has_callers ? caller_of(site) : site)->spilled_to = process + 1;
 }

@@ -23,7 +23,7 @@ void recorder_leave(void);
 void recorder_note_wait(struct origin origin, int process, int64_t ns);
 
 /* Sends from the place have been out of credit with `process`, or have gone to its disk. */
-void recorder_note_held_back(const void *site, int process, int64_t ns);
-void recorder_note_spill(const void *site, int process);
+void recorder_note_held_back(const void *address, int process, int64_t ns);
+void recorder_note_spill(const void *address, int process);
 
 #endif

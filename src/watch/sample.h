@@ -11,7 +11,7 @@ enum { SAMPLE_STACK_LIMIT = 4 };
 enum sample_wish {
     WISH_CALL = 1 << 0,
     WISH_STACKS = 1 << 1,
-    WISH_SILENCE = 1 << 2,     /* the job has failed, and has said why */
+    WISH_SILENCE = 1 << 2,     /* the job is ending, and says why: see os/sigterm.h */
     WISH_WHEREABOUTS = 1 << 3, /* from the rank's own handler of SIGTERM */
     WISH_STOP = 1 << 4,
 };

@@ -4,8 +4,8 @@
 #include "job/job.h"
 #include "os/futex.h"
 #include "os/isolation.h"
-#include "os/library_names.h"
 #include "os/signals.h"
+#include "os/sigterm.h"
 #include "os/symbols.h"
 #include "os/thread_stack.h"
 #include "os/threads.h"
@@ -85,16 +85,6 @@ static void sample_stacks(struct rank_sample *shown, const struct rank_status *s
     memcpy(shown, &sample, rank_sample_bytes(&sample));
 }
 
-/* PETSc's prints ten lines on each rank, and calls MPI_Abort. */
-bool sampler_would_silence(void)
-{
-    struct sigaction action;
-    struct mapped_file file;
-    return sigaction(SIGTERM, NULL, &action) == 0 &&
-           mapped_file_find((uintptr_t)action.sa_handler, &file) &&
-           text_after(path_file_name(file.path), "libpetsc");
-}
-
 static void serve(const struct monitor_segment *segment, unsigned wishes)
 {
     struct rank_sample *sample = segment_sample(segment, job.rank);
@@ -102,7 +92,7 @@ static void serve(const struct monitor_segment *segment, unsigned wishes)
         sample_call(sample);
     if (wishes & WISH_STACKS)
         sample_stacks(sample, segment_status(segment, job.rank));
-    if ((wishes & WISH_SILENCE) && sampler_would_silence())
+    if ((wishes & WISH_SILENCE) && sigterm_only_complains())
         signal(SIGTERM, SIG_DFL);
 }
 
@@ -127,7 +117,7 @@ static unsigned tell_whereabouts(const struct monitor_segment *segment)
     unsigned wishes = 0;
     if (!sampling_finds_dead_rank(segment)) {
         int64_t asked_ns = clock_now_ns();
-        sampling_ask(segment, EVERY_LOCAL_RANK, WISH_STACKS);
+        sampling_ask(segment, EVERY_LOCAL_RANK, WISH_STACKS | WISH_SILENCE);
         wishes = serve_what_is_asked(segment);
         whereabouts_tell(segment, asked_ns, "the job was sent SIGTERM");
     }

@@ -13,7 +13,4 @@ void sampler_stop(void);
  * or after a few seconds. */
 void sampler_tell_whereabouts(void);
 
-/* Whether this process has a library's handler for SIGTERM that would only report an error. */
-bool sampler_would_silence(void);
-
 #endif

@@ -1,5 +1,6 @@
 """Stacks through libraries and profiling layers, and in C++, Fortran and Python."""
 
+import json
 import signal
 import textwrap
 import unittest
@@ -126,6 +127,23 @@ class Python(Sources):
         job.wait(PATIENCE)
         self.assert_has(self.output(), "rank 0", "solver.py:6", "rank 1", "time.sleep(1000)")
 
+    def test_the_report_books_waiting_to_the_scripts_line(self):
+        source = """\
+            import time
+            from mpi4py import MPI
+            world = MPI.COMM_WORLD
+            for delay in [0.1, 1.5]:
+                if world.rank == 1:
+                    time.sleep(delay); world.send(0, 0)
+                elif delay < 1:
+                    world.recv(source=1)
+                else:
+                    world.recv(source=1)"""
+        self.fail_with(0, "-n", 2, "--report", "job.json", *self.script("mpi4py", source))
+        sites = json.loads((self.folder / "job.json").read_text())["sites"]
+        calls = {site["where"]: site["call"] for site in sites if site["waiting_seconds"] > 0}
+        self.assertEqual(calls.get("solver.py:10 in <module>"), "recv", sites)
+
     def test_petsc_adds_no_noise(self):
         source = """\
             from petsc4py import PETSc
@@ -138,6 +156,26 @@ class Python(Sources):
         self.assert_has(report, "solver.py:5", "VecNorm")
         self.assertNotIn("MPI_Abort", report)
         self.assertNotIn("PETSC ERROR", report)
+
+        job = self.start(
+            3, "solver.py", "--on-deadlock", "wait", program=self.script("petsc", source)[0]
+        )
+        self.eventually(lambda: "deadlock" in self.output())
+        job.terminate()
+        self.assertEqual(job.wait(PATIENCE), 128 + signal.SIGTERM)
+        self.assertNotIn("PETSC ERROR", self.output())
+
+    def test_a_capture_that_began_before_mpi_and_with_no_launcher(self):
+        source = """\
+            import os, tempfile
+            saved = os.dup(2)
+            os.dup2((captured := tempfile.TemporaryFile()).fileno(), 2)
+            from mpi4py import MPI
+            MPI.COMM_WORLD.recv()"""
+        python, name = self.script("mpi4py", source)
+        preload = f"LD_PRELOAD={BUILD}/lib/libmpi.so.12"
+        result = self.run_command("timeout", PATIENCE, "env", preload, python, name)
+        self.assertIn("solver.py:5", result.stderr)
 
 
 if __name__ == "__main__":

@@ -49,13 +49,6 @@ const struct named_stack *name_of_stack(const struct stack *stack)
     return known;
 }
 
-const char *name_of_place(const struct place *place)
-{
-    struct stack stack;
-    stack_from_place(place, &stack);
-    return named_stack_where(name_of_stack(&stack));
-}
-
 struct amount_text time_text(int64_t ns)
 {
     struct amount_text text;

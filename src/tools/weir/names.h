@@ -13,7 +13,6 @@ char *name_clean(char *name);
 
 /* Clean, and valid for good. Stacks that read the same give the same pointer. */
 const struct named_stack *name_of_stack(const struct stack *stack);
-const char *name_of_place(const struct place *place);
 
 /* "340 ms", "2.5 s", "3 h 05"; and "950", "12.5k", "3.1M". */
 struct amount_text {

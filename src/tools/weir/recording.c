@@ -26,8 +26,17 @@ static void add_entries(struct recording *recording, int rank)
         struct place place = {.address = site->address};
         memcpy(place.module, profile->modules[site->module], sizeof place.module);
         memcpy(place.callee, name_clean(site->call), sizeof place.callee);
+        struct stack stack;
+        stack_from_place(&place, &stack);
+        if (site->caller.module) {
+            stack.frames[0].kind = FRAME_LIBRARY;
+            stack_add_frame(&stack, site->caller.kind, site->caller.address,
+                            profile->modules[site->caller.module], site->caller.function);
+        }
+        const struct named_stack *named = name_of_stack(&stack);
+        memcpy(site->call, named->call, sizeof site->call);
         recording->entries[recording->entry_count++] =
-            (struct rank_site){rank, name_of_place(&place), site};
+            (struct rank_site){rank, named_stack_where(named), site};
     }
 }
 

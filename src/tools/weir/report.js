@@ -177,7 +177,7 @@ function sites() {
   const SHOWN = 12, sorted = [...job.sites].sort((a, b) => b.seconds - a.seconds);
   const percent = (site, seconds) => Math.min(100 * seconds / site.ranks / job.seconds, 100);
   const row = site => html("tr", {},
-    [site.call, site.where, number(site.ranks), number(site.calls), time(site.seconds / site.ranks),
+    [site.call, site.where, number(site.ranks), site.calls ? number(site.calls) : "", time(site.seconds / site.ranks),
       `${percent(site, site.seconds).toFixed(1)}%`].map(text => html("td", {}, text)),
     html("td", {}, html("div", { class: "share" },
       [site.waiting_seconds, site.seconds - site.waiting_seconds].map(seconds =>

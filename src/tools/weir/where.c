@@ -22,7 +22,7 @@ int where_main(int count, char **words)
             continue;
         }
         int64_t asked_ns = clock_now_ns();
-        sampling_ask(at, EVERY_LOCAL_RANK, WISH_STACKS);
+        sampling_ask(at, EVERY_LOCAL_RANK, WISH_STACKS | WISH_SILENCE);
         whereabouts_tell(at, asked_ns, words[2]);
         segment_finish_ending(at->header);
     }
