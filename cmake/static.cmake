@@ -11,7 +11,8 @@ function(add_static_twin shared)
     add_dependencies(${shared}_whole ${shared})
     set_target_properties(${shared}_whole PROPERTIES SUFFIX .o LINKER_LANGUAGE C LINK_DEPENDS ${twins}
                           RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-    target_link_options(${shared}_whole PRIVATE -r -nostdlib -no-pie LINKER:--strip-debug)
+    target_link_options(${shared}_whole PRIVATE -r -nostdlib $<$<C_COMPILER_ID:GNU>:-no-pie>
+                                                LINKER:--strip-debug)
     target_link_libraries(${shared}_whole PRIVATE ${twins})
     if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_GREATER_EQUAL 9)
         target_link_options(${shared}_whole PRIVATE -flinker-output=nolto-rel)

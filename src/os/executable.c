@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "os/stack.h"
 
-#include <dlfcn.h>
 #include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -47,10 +47,13 @@ char *executable_locate(const char *name, const char *search, const char *base)
 
 char *executable_of_weir(const char *name)
 {
-    Dl_info library;
-    char *real = dladdr((void *)is_runnable, &library) ? realpath(library.dli_fname, NULL) : NULL;
+    struct mapped_file library;
+    bool is_shared = mapped_file_find((uintptr_t)is_runnable, &library) && !library.is_program;
+    char *tool = is_shared ? NULL : executable_search("weir", getenv("PATH"), NULL);
+    char *real = is_shared || tool ? realpath(tool ? tool : library.path, NULL) : NULL;
+    free(tool);
     struct text path = {0};
-    text_add(&path, "%s/bin/%s", real ? dirname(dirname(real)) : "", name);
+    text_add(&path, "%s/bin/%s", real ? dirname(dirname(real)) : "/opt/weir", name);
     free(real);
     return path.chars;
 }

@@ -9,7 +9,8 @@ char *executable_search(const char *name, const char *search, const char *base);
 /* As mpiexec does: in `search`, then in `base`, and then in the working folder. */
 char *executable_locate(const char *name, const char *search, const char *base);
 
-/* One of the tools in the tree that this library is installed in. It need not exist. */
+/* One of the tools in the tree that this library is installed in. It need not exist. For a static
+ * program, that is the tree of the first `weir` in PATH. */
 char *executable_of_weir(const char *name);
 
 #endif

@@ -1,5 +1,6 @@
 #include "watch/report_writer.h"
 
+#include "os/isolation.h"
 #include "watch/tool_process.h"
 
 #include <errno.h>
@@ -26,6 +27,9 @@ static int run(char *const *words, int input)
 
 enum error report_writer_start(const struct monitor_segment *segment, const char *path)
 {
+    if (!isolation_is_number(segment->name.pid))
+        return error_set(ERR_OTHER, "a report's writer would end with its rank's PID namespace; "
+                                    "unset WEIR_REPORT, or let the ranks share the host's");
     int keepalive[2]; /* this process keeps the writing end for life */
     if (pipe2(keepalive, O_CLOEXEC) != 0)
         return error_set(ERR_OTHER, "cannot make a pipe; check `ulimit -n`");

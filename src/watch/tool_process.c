@@ -1,5 +1,6 @@
 #include "watch/tool_process.h"
 
+#include "os/executable.h"
 #include "os/library_names.h"
 
 #include <errno.h>
@@ -17,8 +18,13 @@ const char *tool_path(void)
 {
     static char path[PATH_MAX + sizeof "/bin/weir"];
     struct mapped_file library;
-    if (!path[0] && mapped_file_find((uintptr_t)tool_path, &library) &&
-        realpath(library.path, path)) {
+    if (path[0] || !mapped_file_find((uintptr_t)tool_path, &library))
+        return path;
+    if (library.is_program) { /* a static one, whose folder is not Weir's */
+        char *found = executable_of_weir("weir");
+        snprintf(path, sizeof path, "%s", found);
+        free(found);
+    } else if (realpath(library.path, path)) {
         *strrchr(path, '/') = '\0';
         char *folder = strrchr(path, '/');
         memcpy(folder ? folder : path, "/bin/weir", sizeof "/bin/weir");

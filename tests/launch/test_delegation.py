@@ -61,6 +61,12 @@ class Choosing(Case):
         within = {"PATH": "/absent", "LSB_MCPU_HOSTS": "a 1 b 1", "WEIR_JOB": 1}
         self.assert_prints(mpiexec("-n", 2, sample_rank(), env=within), greetings(2))
 
+    def test_a_rank_file_may_count_among_slurms_nodes(self):
+        script(SCRATCH / "srun/scontrol", "echo a; echo b")
+        (SCRATCH / "relative").write_text("rank 0=+n1 slot=0\nrank 1=+n0 slot=0\n")
+        slurm = {"SLURM_JOB_ID": 1, "SLURM_JOB_NUM_NODES": 2}
+        self.assertIn("--nodelist b,a ", handed_to("srun", "-rf", "relative", env=slurm))
+
     def test_srun_may_overlap_the_step_that_mpiexec_runs_in(self):
         srun = script(SCRATCH / "step/srun", 'echo "$SLURM_OVERLAP"')
         slurm = {"PATH": srun.parent, "SLURM_JOB_ID": 1, "SLURM_JOB_NUM_NODES": 2}

@@ -38,6 +38,10 @@ class Linking(Case):
         self.assert_fails(result, 86, "deadlock: none of the 2 ranks")
         self.assertCountEqual(result.stdout.splitlines(), greetings(2) + 2 * ["finalizing 0"])
 
+        env = {"PATH": f"{BIN}:/usr/bin:/bin"}
+        must(BIN / "mpicc", "-static", HERE / "sample_rank.c", "-o", "plain")
+        self.assert_fails(mpiexec("-n", 2, "--report", "job.json", "./plain", env=env), 0, "is in job.json")
+
     def test_a_static_fortran_program_runs(self):
         must(BIN / "mpifort", "-static", "sum.f90", "-o", "static_sum")
         self.assert_prints(mpiexec("-n", 2, "./static_sum"), ["2", "2"])

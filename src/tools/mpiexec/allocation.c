@@ -6,6 +6,8 @@
 #include "tools/common/tool.h"
 #include "tools/mpiexec/text_file.h"
 
+#include <stdio.h>
+
 #define BLANKS " \t"
 
 static const char *const host_file_variables[] = {"HYDRA_HOST_FILE", "I_MPI_HYDRA_HOST_FILE",
@@ -103,6 +105,17 @@ bool allocation_is_slurms(void)
 {
     return slurm_count("SLURM_JOB_NUM_NODES") > (getenv("SLURMD_NODENAME") ? 1 : 0) &&
            !is_within_rank();
+}
+
+void allocation_list_slurms(struct host_list *hosts)
+{
+    FILE *names = popen("scontrol show hostnames", "re");
+    char *text = NULL;
+    ssize_t bytes = names ? getdelim(&text, &(size_t){0}, '\0', names) : -1;
+    if (!names || pclose(names) != 0 || bytes < 0 ||
+        hosts_parse_file(hosts, text, (size_t)bytes) != OK)
+        tool_fail(STATUS_FAILURE, "`scontrol show hostnames` does not list the job's nodes");
+    free(text);
 }
 
 void allocation_forget(void)

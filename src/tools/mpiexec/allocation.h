@@ -11,6 +11,9 @@ void allocation_read(struct host_list *hosts);
 /* Whether Slurm has given this job a node other than this one. */
 bool allocation_is_slurms(void);
 
+/* Adds the nodes of such a job. Only Slurm can read its own short form of that list. */
+void allocation_list_slurms(struct host_list *hosts);
+
 /* Keeps the launcher that takes over from reading a host file again. */
 void allocation_forget(void);
 

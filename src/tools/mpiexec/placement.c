@@ -65,6 +65,8 @@ static void rank_file_read(const char *path, struct host_list *hosts)
     struct host_list known = hosts_merged(hosts);
     if (known.count == 0 && !allocation_is_slurms())
         hosts_add(&known, "localhost", strlen("localhost"), 1);
+    else if (known.count == 0 && memchr(contents, '+', bytes))
+        allocation_list_slurms(&known);
     hosts_destroy(hosts);
     if (rank_file_parse(hosts, &known, contents, bytes) != OK)
         tool_fail(STATUS_USAGE, "in the rank file %s: %s", path, error_text());
