@@ -41,7 +41,7 @@ static const struct check_rule changed = {
 static void tell(const struct check_rule *rule, const struct lent_buffer *lent,
                  const struct check_site *site, const char *deed, const char *fate)
 {
-    struct finding *finding = finding_begin(rule, lent->loan.site, site);
+    struct finding *finding = finding_begin(rule, lent->loan.site, NULL);
     if (!finding)
         return;
     finding_add_party(finding, job.rank, lent->loan.site, "begins to %s the buffer at %p",

@@ -495,7 +495,7 @@ SCENARIO(fence_left_open, 1, "error rma-epoch", "note handle-leak")
 
 /* The window's memory. */
 
-SCENARIO(memory_freed_early, 1, "error rma-memory", "/has been freed/")
+SCENARIO(memory_freed_early, 1, "note rma-memory", "/has been freed/")
 {
     void *memory = malloc(200);
     MPI_Win_create(memory, 200, 1, MPI_INFO_NULL, WORLD, &window); /* here */
@@ -503,12 +503,13 @@ SCENARIO(memory_freed_early, 1, "error rma-memory", "/has been freed/")
     MPI_Win_free(&window); /* here */
 }
 
-SCENARIO(mpi_memory_freed_early, 1, "error rma-memory")
+SCENARIO(mpi_memory_freed_early, 1, "note rma-memory", "error rma-memory")
 {
     void *memory;
     MPI_Alloc_mem(200, MPI_INFO_NULL, &memory);
     MPI_Win_create(memory, 200, 1, MPI_INFO_NULL, WORLD, &window); /* here */
     MPI_Free_mem(memory);                                          /* here */
+    MPI_Win_fence(0, window);                                      /* here */
     MPI_Win_free(&window);
 }
 
@@ -521,7 +522,8 @@ static void make_window_in_frame(void)
 SCENARIO(memory_out_of_scope, 1, "error rma-memory", "/has returned/")
 {
     make_window_in_frame();
-    MPI_Win_free(&window); /* here */
+    MPI_Win_fence(0, window); /* here */
+    MPI_Win_free(&window);
 }
 
 SCENARIO(memory_too_short, 1, "error rma-memory", "/not all mapped/")

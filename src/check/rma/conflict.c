@@ -1,5 +1,6 @@
 #include "check/rma/conflict.h"
 
+#include "base/text.h"
 #include "type/op.h"
 
 static bool is_integer(uint8_t element)
@@ -24,18 +25,23 @@ static bool ops_agree(const struct byte_access *one, const struct byte_access *o
     return one->op == other->op || one->op >= OP_NO_OP || other->op >= OP_NO_OP;
 }
 
-void finding_add_access(struct finding *finding, const struct byte_access *access)
+/* A dynamic window's displacements are addresses. */
+void finding_add_access(struct finding *finding, const struct window *window,
+                        const struct byte_access *access)
 {
-    long long first = access->first, last = access->end - 1;
-    const char *verb = access->traits & ACCESS_WRITES ? "writes" : "reads";
+    struct text deed = {0};
+    text_add(&deed,
+             window->flavor == WINDOW_DYNAMIC ? "%s bytes %#llx-%#llx" : "%s bytes %llu-%llu",
+             access->traits & ACCESS_WRITES ? "writes" : "reads", (unsigned long long)access->first,
+             (unsigned long long)access->end - 1);
     if (access->element)
-        finding_add_party(finding, access->process, access->site, "%s bytes %lld-%lld as %s%s%s",
-                          verb, first, last, datatype_label(&datatype_predefined[access->element]),
-                          access->op < OP_NO_OP ? " with " : "",
-                          access->op < OP_NO_OP ? op_predefined[access->op].name : "");
-    else
-        finding_add_party(finding, access->process, access->site, "%s bytes %lld-%lld%s", verb,
-                          first, last, access->traits & ACCESS_IS_LOCAL ? " as its buffer" : "");
+        text_add(&deed, " as %s", datatype_label(&datatype_predefined[access->element]));
+    if (access->element && access->op < OP_NO_OP)
+        text_add(&deed, " with %s", op_predefined[access->op].name);
+    if (access->traits & ACCESS_IS_LOCAL)
+        text_add(&deed, " as its buffer");
+    finding_add_party(finding, access->process, access->site, "%s", deed.chars);
+    free(deed.chars);
 }
 
 void conflict_judge(const struct window *window, int target, const struct byte_access *one,
@@ -73,8 +79,8 @@ void conflict_judge(const struct window *window, int target, const struct byte_a
     struct finding *finding = finding_begin(rule, one->site, other->site);
     if (!finding)
         return;
-    finding_add_access(finding, one);
-    finding_add_access(finding, other);
+    finding_add_access(finding, window, one);
+    finding_add_access(finding, window, other);
     finding_end(finding, "%s the same bytes of rank %d's window%s%s, with nothing to order them",
                 rule == &other_op ? "different operations update" : "two accesses conflict on",
                 window_process(window, target), window->name ? " " : "",

@@ -18,6 +18,7 @@ static inline bool traits_exclude(uint16_t one, uint16_t other)
     return (one & other & ACCESS_IS_LOCKED) && ((one | other) & ACCESS_IS_EXCLUSIVE);
 }
 
-void finding_add_access(struct finding *finding, const struct byte_access *access);
+void finding_add_access(struct finding *finding, const struct window *window,
+                        const struct byte_access *access);
 
 #endif

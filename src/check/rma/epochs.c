@@ -38,7 +38,7 @@ static struct checked_window *begin_call(const struct window *window, unsigned a
     if (!checked)
         return NULL;
     if (checked->sync_count++ < EFFORT_FIRST_CALLS)
-        lifetime_check(checked);
+        lifetime_check(checked, true);
     checked->latest = (struct sync_call){check_site(), assertions & meaningful};
     if (assertions & ~meaningful)
         finding_tell(&rule, checked->latest.site, "MPI_MODE_%s means nothing to this call",
@@ -100,7 +100,7 @@ void check_rma_free(struct window *window)
     struct checked_window *checked = checked_window_of(window);
     if (!checked)
         return;
-    lifetime_check(checked);
+    lifetime_check(checked, false);
     checked->latest = (struct sync_call){check_site(), 0};
     enter_collective(window, 0);
     origin_complete(checked, RANK_ANY, false);

@@ -2,9 +2,7 @@
 
 #include "check/finding.h"
 #include "os/mapping.h"
-
-static const struct check_rule too_early = {FINDING_ERROR, "rma-memory",
-                                            "Keep a window's memory until MPI_Win_free returns."};
+#include "rma/epoch.h"
 
 /* malloc() mostly hands back the latest freed block of a size, and never one that is in use. */
 static bool is_free(const void *base, size_t bytes)
@@ -36,10 +34,18 @@ void check_rma_new_memory(const void *base, size_t bytes)
                      base, fault);
 }
 
-static void tell(const struct checked_window *checked, const char *deed, const char *fault)
+/* Many programs free the memory just before the window, which harms none that has ended its
+ * epochs everywhere. */
+static void tell(const struct checked_window *checked, bool is_in_use, const char *deed,
+                 const char *fault)
 {
+    static const struct check_rule rules[] = {
+        {FINDING_NOTE, "rma-memory",
+         "Free it after MPI_Win_free, which waits until other ranks are done with it."},
+        {FINDING_ERROR, "rma-memory", "Keep a window's memory until MPI_Win_free returns."},
+    };
     const struct check_site *site = check_site();
-    struct finding *finding = finding_begin(&too_early, checked->created_at, NULL);
+    struct finding *finding = finding_begin(&rules[is_in_use], checked->created_at, NULL);
     if (!finding)
         return;
     finding_add_party(finding, job.rank, checked->created_at, "makes a window of %td bytes at %p",
@@ -51,16 +57,27 @@ static void tell(const struct checked_window *checked, const char *deed, const c
 void check_rma_free_memory(const void *base)
 {
     LIST_FOR_EACH (at, &checked_windows) {
-        const struct window *window = CHECKED_WINDOW_AT(at)->window;
-        if (window->bytes > 0 && window->base == base)
-            tell(CHECKED_WINDOW_AT(at), "frees them", "is freed while the window exists");
+        struct checked_window *checked = CHECKED_WINDOW_AT(at);
+        const struct window *window = checked->window;
+        if (window->bytes == 0 || window->base != base)
+            continue;
+        bool is_in_use =
+            window->flavor != WINDOW_CREATED || !epoch_may_open(window) || window->is_exposed;
+        tell(checked, is_in_use, "frees them", "is freed while the window exists");
+        checked->memory_fate = is_in_use ? MEMORY_UNKNOWN : MEMORY_FREED;
     }
 }
 
-void lifetime_check(const struct checked_window *checked)
+void lifetime_check(struct checked_window *checked, bool is_in_use)
 {
     const struct window *window = checked->window;
-    const char *fault = checked->had_memory ? fault_of(window->base, (size_t)window->bytes) : NULL;
-    if (fault)
-        tell(checked, "still uses that window", fault);
+    const char *fault = checked->memory_fate == MEMORY_GIVEN
+                            ? fault_of(window->base, (size_t)window->bytes)
+                        : checked->memory_fate == MEMORY_FREED && is_in_use ? "has been freed"
+                                                                            : NULL;
+    if (!fault)
+        return;
+    checked->memory_fate = MEMORY_UNKNOWN;
+    tell(checked, is_in_use, is_in_use ? "still uses that window" : "only now frees the window",
+         fault);
 }

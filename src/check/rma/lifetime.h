@@ -10,7 +10,8 @@ void check_rma_new_memory(const void *base, size_t bytes);
 /* The present call is MPI_Free_mem(). */
 void check_rma_free_memory(const void *base);
 
-/* Call this before anything that allocates, which could take the memory if it has been freed. */
-void lifetime_check(const struct checked_window *checked);
+/* Call this before anything that allocates, which could take the memory if it has been freed.
+ * The window is not `is_in_use` if the call frees it. */
+void lifetime_check(struct checked_window *checked, bool is_in_use);
 
 #endif

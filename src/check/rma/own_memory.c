@@ -133,7 +133,8 @@ static const struct check_rule *rule_for(const struct byte_access *access)
     return access->traits & ACCESS_IS_PASSIVE ? &unordered : &in_epoch;
 }
 
-static void tell_touch(const struct byte_access *access, const struct own_touch *touch)
+static void tell_touch(const struct window *window, const struct byte_access *access,
+                       const struct own_touch *touch)
 {
     static const struct check_rule polled = {
         FINDING_NOTE, "rma-unordered-load",
@@ -143,7 +144,7 @@ static void tell_touch(const struct byte_access *access, const struct own_touch 
                       access->site, touch->site);
     if (!finding)
         return;
-    finding_add_access(finding, access);
+    finding_add_access(finding, window, access);
     finding_add_party(finding, job.rank, touch->site, "%s there",
                       touch->is_store ? "stores" : "loads");
     finding_end(finding, "a one-sided operation races with its target's own %s",
@@ -172,7 +173,7 @@ static bool judge_touches(const struct encounter *encounter)
                             : !(access->traits & ACCESS_WRITES) || (polls && may_be_flag(access));
         if (!is_harmless && !may_have_come_first(encounter, touch->at) &&
             !may_have_come_after(encounter, touch->at))
-            tell_touch(access, touch);
+            tell_touch(encounter->checked->window, access, touch);
     }
     return has_store;
 }
@@ -209,7 +210,7 @@ static void judge_contents(const struct encounter *encounter)
     struct finding *finding = finding_begin(rule_for(access), access->site, site);
     if (!finding)
         return;
-    finding_add_access(finding, access);
+    finding_add_access(finding, encounter->checked->window, access);
     finding_add_party(finding, job.rank, site, "finds that it has changed them meanwhile");
     finding_end(finding, "a one-sided operation races with its target's own store");
 }

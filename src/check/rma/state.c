@@ -13,8 +13,8 @@ struct checked_window *checked_window_create(struct window *window)
     struct checked_window *checked = memory_zeroed(1, sizeof *checked);
     checked->window = window;
     checked->created_at = check_site();
-    checked->had_memory =
-        window->flavor == WINDOW_CREATED && mapping_covers(window->base, (size_t)window->bytes);
+    if (window->flavor == WINDOW_CREATED && mapping_covers(window->base, (size_t)window->bytes))
+        checked->memory_fate = MEMORY_GIVEN;
     list_init(&checked->pending);
     list_append(&checked_windows, &checked->link);
     map_set(&by_id, checked_window_id(checked), checked);

@@ -66,8 +66,8 @@ struct checked_window {
     struct window *window;
     const struct check_site *created_at;
     struct map peers;
-    bool had_memory; /* the program gave it some, which was there */
-    bool is_shared;  /* other ranks may load and store its memory */
+    enum { MEMORY_UNKNOWN, MEMORY_GIVEN, MEMORY_FREED } memory_fate; /* of the program's own */
+    bool is_shared; /* other ranks may load and store its memory */
 
     uint32_t phase;
     struct order_counts phase_began, fence_began, exposure_began;

@@ -31,7 +31,8 @@ static void judge_pair(void *state, const struct byte_access *one, const struct 
     conflict_judge(trial->window, trial->window->rank, one, other);
 }
 
-static void check_no_put(const struct access_list *accesses, const struct check_site *site)
+static void check_no_put(const struct window *window, const struct access_list *accesses,
+                         const struct check_site *site)
 {
     static const struct check_rule rule = {FINDING_ERROR, "rma-assertion",
                                            "Leave out MPI_MODE_NOPUT in this rank."};
@@ -44,7 +45,7 @@ static void check_no_put(const struct access_list *accesses, const struct check_
         if (!finding)
             continue;
         finding_add_party(finding, job.rank, site, "asserts MPI_MODE_NOPUT");
-        finding_add_access(finding, access);
+        finding_add_access(finding, window, access);
         finding_end(finding, "a window is written in an epoch that was to have no puts");
     }
 }
@@ -55,6 +56,6 @@ void target_judge(struct checked_window *checked, struct access_list *accesses,
     access_list_visit_overlaps(accesses, judge_pair,
                                &(struct trial){checked->window, judgement->locks_order});
     if (opening.assertions & ASSERT_NOPUT)
-        check_no_put(accesses, opening.site);
+        check_no_put(checked->window, accesses, opening.site);
     own_memory_judge(checked, accesses, judgement);
 }
