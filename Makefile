@@ -10,7 +10,7 @@
 # make bench    compare with other MPIs, passing on ARGS
 #
 # The long checks, which docs/testing.md describes; `make trust` runs them all:
-# make simulate, asan, tsan, fuzz, models, aarch64, faults, soak
+# make simulate, asan, tsan, fuzz, models, aarch64, faults, soak, yama
 
 BUILD ?= build
 PREFIX ?= /opt/weir
@@ -32,7 +32,7 @@ ctest = ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=erro
 	--no-label-summary
 
 .PHONY: all demo test run-tests dev check lint install package setup bench clean
-.PHONY: trust simulate asan tsan fuzz models aarch64 faults soak programs
+.PHONY: trust simulate asan tsan fuzz models aarch64 faults soak yama programs
 .NOTPARALLEL:
 
 all:
@@ -82,7 +82,7 @@ bench: all
 	@scripts/install-packages packages/extra/bench.txt
 	bench/compare.py $(BUILD) $(ARGS)
 
-trust: simulate asan tsan fuzz models aarch64 faults soak
+trust: simulate asan tsan fuzz models aarch64 faults soak yama
 
 simulate: FIRST_SEED = 1
 simulate: SEEDS = 100000
@@ -135,6 +135,12 @@ soak: SOAK_SECONDS = 1200
 soak: dev
 	@$(MAKE) --no-print-directory programs T=faults/
 	python3 tests/faults/test_soak.py $(BUILD) $(SOAK_SECONDS) $(SOAK_CORES)
+
+yama: dev
+	@scripts/install-packages packages/launch.txt packages/network.txt packages/extra/guest.txt
+	@mkdir -p $(BUILD)/tests/yama
+	$(BUILD)/bin/mpicc -g -o $(BUILD)/tests/yama/peek tests/yama/peek.c
+	tests/yama/guest $(BUILD)/guest $(abspath tests/yama/cases $(BUILD))
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-[at]san-* $(BUILD)-fuzz $(BUILD)-aarch64
