@@ -149,9 +149,8 @@ static void awaited_describe(void *state, struct wait_for *wait_for)
     LIST_FOR_EACH (at, &receives) {
         const struct bootstrap_receive *other = CONTAINER_OF(at, struct bootstrap_receive, link);
         if (other->process == awaited->process && other->receive->complete)
-            wait_for_set_remark(wait_for,
-                                "rank %d is making a communicator with another tag or group",
-                                awaited->process);
+            wait_for_set_remark(wait_for, "%s is making a communicator with another tag or group",
+                                process_table_text(&job.processes, awaited->process).chars);
     }
     wait_for_process(wait_for, awaited->process);
 }

@@ -96,20 +96,35 @@ void ports_stop(void)
 
 struct client_wait {
     struct port *port;
-    const struct watched_socket *lifeline;
+    const struct meeting *meeting;
     struct caller client;
 };
+
+static struct caller *first_caller(struct listener *listener)
+{
+    listener_collect(listener);
+    return list_is_empty(&listener->greeted)
+               ? NULL
+               : CONTAINER_OF(listener->greeted.next, struct caller, link);
+}
+
+static bool lifeline_is_cut(const struct meeting *meeting)
+{
+    const struct caller *caller =
+        meeting->lifeline_port ? first_caller(&meeting->lifeline_port->listener) : NULL;
+    const struct watched_socket *lifeline = caller ? caller->socket : meeting->lifeline;
+    return lifeline && socket_has_hung_up(lifeline);
+}
 
 static bool client_has_come(void *argument)
 {
     struct client_wait *wait = argument;
-    struct listener *listener = &wait->port->listener;
     if (wait->port->is_closed)
         return true;
-    listener_collect(listener);
-    if (list_is_empty(&listener->greeted))
-        return wait->lifeline && socket_has_hung_up(wait->lifeline);
-    wait->client = caller_take(CONTAINER_OF(listener->greeted.next, struct caller, link));
+    struct caller *caller = first_caller(&wait->port->listener);
+    if (!caller)
+        return lifeline_is_cut(wait->meeting);
+    wait->client = caller_take(caller);
     return true;
 }
 
@@ -138,7 +153,7 @@ enum error port_accept(struct port *port, struct meeting *meeting)
     enum error error = OK;
     port->references++;
     for (bool has_met = false; !has_met && !error;) {
-        struct client_wait wait = {port, meeting->lifeline, {.socket = NULL}};
+        struct client_wait wait = {port, meeting, {.socket = NULL}};
         if (!outside_await(meeting->wait, client_has_come, &wait))
             error = error_set(ERR_PORT, "nobody connected to the port %s before the timeout",
                               port_text(port->name).chars);

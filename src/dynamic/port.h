@@ -27,7 +27,12 @@ void ports_stop(void);
  * their place, and a socket to it. Until then, either may give up without harm to the other. */
 struct meeting {
     struct outside_wait wait;
-    const struct watched_socket *lifeline; /* if set, the server gives up when this hangs up */
+
+    /* The server gives up when this socket hangs up, or the first to call at this port. Either may
+     * be NULL. */
+    const struct watched_socket *lifeline;
+    struct port *lifeline_port;
+
     void *terms;
     size_t bytes;
     struct watched_socket *socket;

@@ -2,10 +2,13 @@
 
 #include "base/memory.h"
 #include "coll/coll.h"
+#include "comm/info.h"
 #include "comm/predefined.h"
 #include "dynamic/child_job.h"
 #include "dynamic/connect.h"
 #include "job/job.h"
+#include "job/launch_request.h"
+#include "job/universe.h"
 
 #include <stdio.h>
 
@@ -28,7 +31,7 @@ static enum error meet_through_mpiexec(struct spawn_command *command, struct por
                                        struct meeting *meeting)
 {
     struct child_job *child;
-    char **variables = spawn_environment(port->name);
+    char **variables = spawn_environment(command, port->name);
     enum error error = child_job_start(command->words, variables, &child);
     spawn_words_free(variables);
     if (error)
@@ -46,6 +49,36 @@ static enum error meet_through_mpiexec(struct spawn_command *command, struct por
     return OK;
 }
 
+static enum error launch(const struct spawn *spawn, char *const *words, const char *port_name)
+{
+    struct launch_request request = {
+        words, port_name, 0, memory_zeroed((size_t)spawn->program_count, sizeof *request.groups)};
+    for (const struct spawn_program *at = spawn->programs;
+         at < spawn->programs + spawn->program_count; at++)
+        if (at->count > 0)
+            request.groups[request.group_count++] =
+                (struct launch_group){at->count, info_get(at->hints, "host")};
+    enum error error = job_launch(&request);
+    free(request.groups);
+    return error;
+}
+
+/* Any user may read a command line, so the lifeline has a port of its own. */
+static enum error meet_through_launcher(const struct spawn *spawn, struct spawn_command *command,
+                                        struct port *port, struct meeting *meeting)
+{
+    enum error error = port_open(true, &meeting->lifeline_port);
+    if (error)
+        return error;
+    char **words = spawn_command_wrap(command, meeting->lifeline_port->name);
+    error = launch(spawn, words, port->name);
+    spawn_words_free(words);
+    if (!error && port_accept(port, meeting) != OK)
+        error = error_set(ERR_SPAWN, "the spawned processes ended before MPI_Init was over");
+    port_close(meeting->lifeline_port);
+    return error;
+}
+
 static enum error meet_children(void *state, struct meeting *meeting)
 {
     const struct spawn *spawn = state;
@@ -54,11 +87,14 @@ static enum error meet_children(void *state, struct meeting *meeting)
     if (error)
         return error;
     struct port *port;
-    error = port_open(command.names_hosts, &port);
+    error = port_open(command.may_leave_host, &port);
     if (!error) {
         meeting->wait =
             (struct outside_wait){"the new processes have not finished MPI_Init", NO_DEADLINE};
-        error = meet_through_mpiexec(&command, port, meeting);
+        /* Slurm spawns only under PMI-2, and then waits for free CPUs, so it gets a new step. */
+        error = job.has_other_launcher && !job_is_slurm_step()
+                    ? meet_through_launcher(spawn, &command, port, meeting)
+                    : meet_through_mpiexec(&command, port, meeting);
         port_close(port);
     }
     spawn_words_free(command.words);
@@ -110,9 +146,10 @@ static enum error meet_parent(void *port_name, struct meeting *meeting)
 
 enum error spawn_meet_parent(void)
 {
-    if (!getenv(PARENT_VARIABLE))
+    const char *given = getenv(PARENT_VARIABLE);
+    if (!given)
         return OK;
-    char *port_name = string_duplicate(getenv(PARENT_VARIABLE));
+    char *port_name = string_duplicate(*given || job.rank > 0 ? given : job_parent_port());
     unsetenv(PARENT_VARIABLE); /* programs that this rank runs were not spawned */
     struct comm *inter;
     enum error error =

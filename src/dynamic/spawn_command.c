@@ -4,10 +4,14 @@
 #include "base/text.h"
 #include "comm/info.h"
 #include "job/job.h"
+#include "job/launch_request.h"
+#include "job/pmi_line.h"
 #include "job/universe.h"
 #include "os/executable.h"
 #include "os/library_names.h"
 
+#include <argz.h>
+#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -57,7 +61,8 @@ static bool triplet_parse(const char **text, int64_t numbers[3])
     return numbers[2] != 0 && (numbers[1] - numbers[0]) * numbers[2] >= 0;
 }
 
-enum error soft_choose(const char *triplets, int limit, int *count)
+/* The largest count that the hint allows and that is at most `limit`; -1 if there is none. */
+static enum error soft_choose(const char *triplets, int limit, int *count)
 {
     *count = -1;
     for (const char *at = triplets;; at++) {
@@ -124,6 +129,16 @@ static enum error check_runnable(const struct spawn_program *program)
                                 shown);
 }
 
+/* They go to the launcher as they are, in a protocol of lines and blanks. */
+static enum error check_hosts(const char *hosts)
+{
+    for (const char *at = hosts; *at; at++)
+        if (!isgraph((unsigned char)*at))
+            return error_set(ERR_INFO_VALUE, "the info key \"host\" has a blank or a control "
+                                             "character; write it as in node1,node2");
+    return OK;
+}
+
 /* One NAME=VALUE on each line, as with Open MPI. */
 static enum error add_variables(struct word_list *list, const char *lines)
 {
@@ -150,7 +165,8 @@ static void add_literal(struct word_list *list, const char *word)
 static enum error add_program(struct word_list *list, const struct spawn_program *program)
 {
     /* Another host may have other files. */
-    enum error error = info_get(program->hints, "host") ? OK : check_runnable(program);
+    const char *hosts = info_get(program->hints, "host");
+    enum error error = hosts ? check_hosts(hosts) : check_runnable(program);
     add(list, "-n");
     add(list, "%d", program->count);
     static const char *const same_as_flags[] = {"host", "path"};
@@ -179,13 +195,14 @@ static enum error add_program(struct word_list *list, const struct spawn_program
 enum error spawn_command_create(struct spawn_command *command, struct spawn_program *programs,
                                 int program_count)
 {
-    *command = (struct spawn_command){0};
+    *command = (struct spawn_command){.may_leave_host = job.has_other_launcher};
     struct word_list list = {0};
     char *mpiexec = executable_of_weir("mpiexec");
     add(&list, "%s", mpiexec);
     free(mpiexec);
     add(&list, "--bind-to=none");
-    add(&list, "--stdin=none");
+    if (job_is_slurm_step())
+        add(&list, "--via=srun");
     add(&list, "--escaped-colons");
 
     int room = job_universe_size() - job.size - job.processes.connected_count;
@@ -198,8 +215,9 @@ enum error spawn_command_create(struct spawn_command *command, struct spawn_prog
             add(&list, ":");
         error = add_program(&list, at);
         command->rank_count += at->count;
-        command->names_hosts |= info_get(at->hints, "host") != NULL;
+        command->may_leave_host |= info_get(at->hints, "host") != NULL;
     }
+    command->universe_size = job_universe_size() + MAX(command->rank_count - room, 0);
     if (!error && command->rank_count == 0)
         error = error_set(ERR_SPAWN, "no process was asked for; maxprocs must be at least 1");
     if (error)
@@ -214,20 +232,51 @@ static bool is_for_parent_alone(const char *variable)
     static const char *const starts[] = {
         "PMI_",         "PMIX_",        "OMPI_COMM_WORLD_", "MPI_LOCAL",
         "WEIR_APPNUM=", "WEIR_REPORT=", "MPIEXEC_TIMEOUT=", "MPIEXEC_UNIVERSE_SIZE=",
-        "WEIR_PARENT="};
+        "WEIR_PARENT=", "WEIR_OUTPUT=", "WEIR_LAUNCHER="};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (text_after(variable, starts[i]))
             return true;
     return false;
 }
 
-char **spawn_environment(const char *port_name)
+char **spawn_environment(const struct spawn_command *command, const char *port_name)
 {
     struct word_list list = {0};
     for (char **variable = environ; variable && *variable; variable++)
         if (!is_for_parent_alone(*variable))
             add(&list, "%s", *variable);
-    add(&list, "MPIEXEC_UNIVERSE_SIZE=%d", job_universe_size());
+    add(&list, "MPIEXEC_UNIVERSE_SIZE=%d", command->universe_size);
     add(&list, PARENT_VARIABLE "=%s", port_name);
+    return list.words;
+}
+
+char **spawn_command_wrap(const struct spawn_command *command, const char *lifeline_name)
+{
+    struct word_list arguments = {0};
+    for (char **variable = environ; variable && *variable; variable++)
+        if (!is_for_parent_alone(*variable) && !text_after(*variable, "WEIR_JOB=") &&
+            (text_after(*variable, "WEIR_") || text_after(*variable, "FI_") ||
+             text_after(*variable, "PATH=") || text_after(*variable, "LD_LIBRARY_PATH=")))
+            add(&arguments, "-genv=%s", *variable);
+    add(&arguments, "-genv=MPIEXEC_UNIVERSE_SIZE=%d", command->universe_size);
+    for (char **word = command->words + 1; *word; word++)
+        add(&arguments, "%s", *word);
+    char *joined;
+    size_t bytes;
+    if (argz_create(arguments.words, &joined, &bytes) != 0)
+        fatal("out of memory");
+    spawn_words_free(arguments.words);
+
+    struct word_list list = {0};
+    add(&list, "%s", command->words[0]);
+    add(&list, SPAWNED_FLAG);
+    add(&list, "%s", lifeline_name);
+    enum { PIECE_BYTES = 256 };
+    for (size_t at = 0; at < bytes; at += PIECE_BYTES) {
+        char text[2 * PIECE_BYTES + 1];
+        hex_encode(joined + at, MIN(bytes - at, PIECE_BYTES), text);
+        add(&list, "%s", text);
+    }
+    free(joined);
     return list.words;
 }

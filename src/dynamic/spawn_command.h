@@ -6,9 +6,6 @@
 
 struct info;
 
-/* Holds the name of the port at which the parent waits. */
-#define PARENT_VARIABLE "WEIR_PARENT"
-
 struct spawn_program {
     const char *command;
     char *const *arguments; /* up to a null pointer; NULL for none */
@@ -19,20 +16,21 @@ struct spawn_program {
 
 struct spawn_command {
     char **words; /* up to a null pointer */
-    int rank_count;
-    bool names_hosts;
+    int rank_count, universe_size;
+    bool may_leave_host;
 };
 
 /* Refuses hints that make no sense, and commands that cannot be found on this host. */
 enum error spawn_command_create(struct spawn_command *command, struct spawn_program *programs,
                                 int program_count);
 
+/* The same as a command line for another's launcher, as job/launch_request.h describes it. Such a
+ * launcher has its own environment, so Weir's settings and the search paths are among the words. */
+char **spawn_command_wrap(const struct spawn_command *command, const char *lifeline_name);
+
 /* This process's own, less what its launcher told it, and with the port's name. */
-char **spawn_environment(const char *port_name);
+char **spawn_environment(const struct spawn_command *command, const char *port_name);
 
 void spawn_words_free(char **words);
-
-/* The largest count of the hint "soft" that is at most `limit`; -1 if there is none. Pure. */
-enum error soft_choose(const char *triplets, int limit, int *count);
 
 #endif

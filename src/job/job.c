@@ -164,6 +164,8 @@ static enum error job_join(bool wants_open_start)
     launcher = found;
     if (info.host_count == 1)
         error = bridge_to_own_launcher(&info);
+    job.has_other_launcher = found != &launcher_none && info.host_count != 1;
+    job.launcher_pid = info.pid;
     if (settings.on_deadlock == DEADLOCK_WAIT)
         cross_memory_admit_anybody(); /* a debugger is expected */
     else if (settings.cross_memory && info.pid > 0)
@@ -329,14 +331,19 @@ void job_abort(int status)
     abort_tell_launcher(0);
 }
 
-int job_launcher_pid(void)
-{
-    return launcher == &launcher_none ? 0 : getppid();
-}
-
 int job_launcher_slot_count(void)
 {
-    return 0;
+    return launcher->slot_count ? launcher->slot_count() : 0;
+}
+
+enum error job_launch(const struct launch_request *request)
+{
+    return launcher->spawn(request);
+}
+
+const char *job_parent_port(void)
+{
+    return launcher->parent_port ? launcher->parent_port() : "";
 }
 
 int job_host_of(int process)

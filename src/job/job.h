@@ -15,6 +15,8 @@ struct job {
     int host_leader;           /* the process that makes the memory that this host shares */
     bool is_open;              /* this start; see job_enter() */
     char name[JOB_NAME_BYTES]; /* the same in every rank; what `weir ps` takes as JOB */
+    bool has_other_launcher;   /* than Weir's mpiexec, or none */
+    int launcher_pid;          /* of its process on this host; 0 if that is unknown */
     struct process_table processes;
     void (*on_abort)(int status); /* may be set; it must be safe in a signal handler */
 };
@@ -58,9 +60,15 @@ extern void (*job_on_abort)(void);
 /* Reads this process's. */
 struct host_identity job_host_identity(void);
 
-/* The process that started this one, and how many ranks it has room for. 0 if there is no such. */
-int job_launcher_pid(void);
+/* How many ranks the launcher has room for; 0 if it does not say. */
 int job_launcher_slot_count(void);
+
+/* Has another's launcher start a job, and returns once it has agreed to. */
+struct launch_request;
+enum error job_launch(const struct launch_request *request);
+
+/* What that was given as the port, in the job that it started. Valid until the next call here. */
+const char *job_parent_port(void);
 
 /* Only a process of this job has a rank on its host. */
 int job_host_of(int process);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "job/attendance.h"
+#include "job/launch_request.h"
 
 /* The fields of `struct job` that a launcher knows. */
 struct launch_info {
@@ -27,6 +28,11 @@ struct launcher {
 
     /* Only in an open start. See job_attendance(). */
     struct attendance (*attend)(bool is_ready, int first_needed, int needed_count);
+
+    /* As in job.h. A job of one has none of these, and only PMI-1 has the last. */
+    int (*slot_count)(void);
+    enum error (*spawn)(const struct launch_request *request);
+    const char *(*parent_port)(void);
 
     /* Waits, perhaps for ever, until the launcher answers or ends this process. It never calls
      * fatal(), and may run while another thread waits in one of the others. A job of one has none.

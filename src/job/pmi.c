@@ -181,6 +181,45 @@ static struct attendance pmi_attend(bool is_ready, int first_needed, int needed_
     return attendance;
 }
 
+static int pmi_slot_count(void)
+{
+    int count = 0;
+    if (!is_own_server) {
+        ask("universe_size", "cmd=get_universe_size\n");
+        words_parse_count(pmi_line_field(&reply, "size"), &count);
+    }
+    return count;
+}
+
+static enum error pmi_spawn(const struct launch_request *request)
+{
+    /* Hydra reads a request into a buffer of 64 KiB, and ends the job if it does not fit. */
+    enum { REQUEST_LIMIT_BYTES = 60 * KIB };
+    struct text lines = {0};
+    for (int group = 0; group < request->group_count; group++)
+        launch_request_format(request, group, &lines);
+    bool fits = lines.length <= REQUEST_LIMIT_BYTES;
+    if (fits && !(send_line(lines.chars, lines.length) && receive_reply()))
+        fatal("lost the connection to the launcher, which may be unable to spawn");
+    free(lines.chars);
+    if (!fits)
+        return error_set(ERR_SPAWN,
+                         "the commands and their arguments take %zu bytes in PMI, where "
+                         "the limit is %d; send long data in a message",
+                         lines.length, REQUEST_LIMIT_BYTES);
+    if (strcmp(pmi_line_field(&reply, "cmd"), "spawn_result") != 0 ||
+        strcmp(pmi_line_field(&reply, "rc"), "0") != 0)
+        return error_set(ERR_SPAWN, "the launcher cannot spawn (rc=%.20s %.100s)",
+                         pmi_line_field(&reply, "rc"), pmi_line_field(&reply, "msg"));
+    return OK;
+}
+
+static const char *pmi_parent_port(void)
+{
+    ask("get_result", "cmd=get kvsname=%s key=" PARENT_KEY "\n", space);
+    return pmi_line_field(&reply, "value");
+}
+
 static void pmi_abort(int status)
 {
     char line[PMI_LINE_BYTES];
@@ -198,5 +237,8 @@ const struct launcher launcher_pmi = {
     .leave = pmi_leave,
     .rejoin = pmi_rejoin,
     .attend = pmi_attend,
+    .slot_count = pmi_slot_count,
+    .spawn = pmi_spawn,
+    .parent_port = pmi_parent_port,
     .abort = pmi_abort,
 };

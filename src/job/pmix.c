@@ -18,6 +18,7 @@ static struct {
     __typeof__(PMIx_Commit) *commit;
     __typeof__(PMIx_Fence) *fence;
     __typeof__(PMIx_Get) *get;
+    __typeof__(PMIx_Spawn) *spawn;
     __typeof__(PMIx_Error_string) *error_string;
 } pmix;
 
@@ -47,6 +48,7 @@ static enum error library_load(void)
     pmix.commit = function_find(library, "PMIx_Commit");
     pmix.fence = function_find(library, "PMIx_Fence");
     pmix.get = function_find(library, "PMIx_Get");
+    pmix.spawn = function_find(library, "PMIx_Spawn");
     pmix.error_string = function_find(library, "PMIx_Error_string");
     return OK;
 }
@@ -154,6 +156,42 @@ static enum error pmix_rejoin(struct launch_info *info)
     return pmix_join(info);
 }
 
+static int pmix_slot_count(void)
+{
+    return number_get(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE);
+}
+
+static enum error pmix_spawn(const struct launch_request *request)
+{
+    struct text variable = {0};
+    text_add(&variable, PARENT_VARIABLE "=%s", request->port_name);
+    char *variables[] = {variable.chars, NULL};
+    size_t count = (size_t)request->group_count;
+    pmix_app_t *apps = memory_zeroed(count, sizeof *apps);
+    pmix_info_t *hosts = memory_zeroed(count, sizeof *hosts);
+    for (size_t at = 0; at < count; at++) {
+        char *names = (char *)request->groups[at].hosts;
+        hosts[at] = (pmix_info_t){.key = PMIX_HOST, .value = {PMIX_STRING, .data.string = names}};
+        apps[at] = (pmix_app_t){.cmd = request->words[0],
+                                .argv = (char **)request->words,
+                                .env = variables,
+                                .maxprocs = request->groups[at].rank_count,
+                                .info = names ? &hosts[at] : NULL,
+                                .ninfo = names != NULL};
+    }
+    pmix_nspace_t name;
+    pmix_status_t status = pmix.spawn(NULL, 0, apps, count, name);
+    free(hosts);
+    free(apps);
+    free(variable.chars);
+    return status == PMIX_SUCCESS
+               ? OK
+               : error_set(ERR_SPAWN,
+                           "the launcher cannot spawn that: PMIx says %s. It may have too "
+                           "few free slots",
+                           pmix.error_string(status));
+}
+
 static void pmix_abort(int status)
 {
     pmix.abort(status, "weir: the job was ended by one of its ranks", NULL, 0);
@@ -166,5 +204,7 @@ const struct launcher launcher_pmix = {
     .get = pmix_get,
     .leave = pmix_leave,
     .rejoin = pmix_rejoin,
+    .slot_count = pmix_slot_count,
+    .spawn = pmix_spawn,
     .abort = pmix_abort,
 };

@@ -188,7 +188,7 @@ struct process_text joined_job_text(const char *name, enum kinship kinship)
 
 struct process_text process_table_text(const struct process_table *table, int process)
 {
-    const struct joined_job *job = job_of(table, process);
+    const struct joined_job *job = table ? job_of(table, process) : NULL;
     struct process_text text;
     snprintf(text.chars, sizeof text.chars, "rank %d%.*s", job ? process - job->first : process,
              JOB_NAME_BYTES + 20, job ? joined_job_text(job->name, job->kinship).chars : "");

@@ -82,7 +82,8 @@ int process_table_host(const struct process_table *table, int process);
 /* An order on which all jobs agree. */
 bool process_table_precedes(const struct process_table *table, int process, int other);
 
-/* "rank 3", "rank 0 of child job 4711"; and for a job, the part from " of" on. */
+/* "rank 3", "rank 0 of child job 4711"; and for a job, the part from " of" on. No table stands for
+ * one with no other job. */
 struct process_text {
     char chars[JOB_NAME_BYTES + 40];
 };

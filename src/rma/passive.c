@@ -1,5 +1,6 @@
 #include "rma/passive.h"
 
+#include "job/job.h"
 #include "os/clock.h"
 #include "os/lock.h"
 #include "rma/epoch.h"
@@ -26,7 +27,8 @@ static void holders_describe(void *state, struct wait_for *wait_for)
     wait_for_set_arguments(wait_for, "target %d", wait->target->rank);
     if (count == 1) {
         int holder = window_process(wait->window, lock_sole_holder(wait->word));
-        wait_for_set_remark(wait_for, "rank %d holds the lock", holder);
+        wait_for_set_remark(wait_for, "%s holds the lock",
+                            process_table_text(&job.processes, holder).chars);
         wait_for_process(wait_for, holder);
     } else {
         wait_for_set_remark(wait_for, "%d ranks share the lock", count);

@@ -51,8 +51,7 @@ struct report_output {
 
 static struct process_text rank_text(const struct report_output *writer, int rank)
 {
-    static const struct process_table alone;
-    return process_table_text(writer->report->processes ? writer->report->processes : &alone, rank);
+    return process_table_text(writer->report->processes, rank);
 }
 
 /* As "rank 1 and ranks 0-3 of child job 4711". */

@@ -4,6 +4,7 @@
 #     ranks: 1 2 5    once with each count, and with the last again under a tiny budget
 #     env: A=B C=D    variables for every run
 #     variant: A=B    one more run with the last count and these variables; may be repeated
+#     spawns: yes     it starts programs itself, and so is skipped under an emulator
 #     timeout: 120    seconds for each run, in place of 60; WEIR_TEST_PATIENCE multiplies either
 set -u
 mpiexec=$1
@@ -21,6 +22,11 @@ seconds=$(directive timeout | grep -o '^[0-9]*')
 if ((${#rank_counts[@]} == 0)); then
     echo "$source has no 'ranks:' line in its first comment"
     exit 1
+fi
+
+if [[ $(directive spawns) ]] && ((${#emulator[@]} > 0)); then
+    echo "an emulated program cannot start another"
+    exit 77
 fi
 
 limit=$((${seconds:-60} * ${WEIR_TEST_PATIENCE:-1}))

@@ -12,6 +12,9 @@ add_dependencies(test-network-link-cases test-network-strict-provider)
 add_test_program(network/scenarios test-network-scenarios scenarios.c)
 target_link_libraries(test-network-scenarios PRIVATE mpi)
 
+add_test_program(network/spawn_rank test-network-spawn-rank ../launch/spawn_rank.c)
+target_link_libraries(test-network-spawn-rank PRIVATE mpi)
+
 add_test_program(network/bad_packets test-network-bad-packets bad_packets.c)
 target_link_libraries(test-network-bad-packets PRIVATE core)
 
@@ -24,4 +27,4 @@ set(crossing coll/movement coll/reduction comm/construct io/shared_pointer p2p/f
 add_timed_test(network/mpi ${CMAKE_CURRENT_SOURCE_DIR}/two-hosts mpi-tests ${PROJECT_BINARY_DIR}
                hydra ${crossing})
 list(TRANSFORM crossing REPLACE "(.*)/(.*)" "test-mpi-\\1-\\2-mpi")
-add_dependencies(test-network-scenarios ${crossing})
+add_dependencies(test-network-scenarios ${crossing} test-mpi-process-spawn-mpi)

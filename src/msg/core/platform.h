@@ -111,6 +111,11 @@ static inline bool platform_reaches(const struct platform *platform, int process
     return !platform->processes || process_table_reaches(platform->processes, process);
 }
 
+static inline struct process_text platform_name(const struct platform *platform, int process)
+{
+    return process_table_text(platform->processes, process);
+}
+
 static inline int64_t platform_now_ns(struct platform *platform)
 {
     return platform->now_ns(platform);

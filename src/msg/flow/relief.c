@@ -59,9 +59,8 @@ static void fail(struct flow_peer *peer)
         return;
     char reason[REMARK_BYTES], line[2 * REMARK_BYTES];
     spill_explain_failure(peer->flow->pool.spill, reason, sizeof reason);
-    snprintf(line, sizeof line,
-             "warning: rank %d stays blocked, since rank %d can buffer no more: %s",
-             flow_peer_process(peer), platform->process, reason);
+    snprintf(line, sizeof line, "warning: %s stays blocked, since rank %d can buffer no more: %s",
+             platform_name(platform, flow_peer_process(peer)).chars, platform->process, reason);
     platform->print(platform, line);
 }
 
@@ -83,11 +82,12 @@ static bool book_guess(struct flow_peer *peer, size_t bytes)
     struct text text = {0};
     text_add(
         &text,
-        "warning: rank %d stays blocked until rank %d receives its messages\n"
+        "warning: %s stays blocked until rank %d receives its messages\n"
         "  Weir cannot tell whether the program needs them buffered, and this host's limit of "
         "%s\n  on spilling by guess allows no more. Nothing is lost, and the job goes on. If it "
         "stays\n  stuck, raise WEIR_SPILL_GUESS_LIMIT, or receive sooner.",
-        flow_peer_process(peer), platform->process, size_text(limit_bytes).chars);
+        platform_name(platform, flow_peer_process(peer)).chars, platform->process,
+        size_text(limit_bytes).chars);
     platform->print(platform, text.chars);
     free(text.chars);
     return false;

@@ -125,7 +125,9 @@ static void guess_fast(struct relief_check *check, const struct idle_state *stat
         waiting_count += awaits_relief(check, stuck_peer(at), NULL);
         stuck_count++;
     }
-    if (waiting_count == 0 && (stuck_count == 0 || state->waited_ns < WAITED_FOR_OUTSIDERS_NS))
+    /* A process that cannot be asked may be computing, so then only a circle of waits counts. */
+    if (waiting_count == 0 && (stuck_count == 0 || state->waited_ns < WAITED_FOR_OUTSIDERS_NS ||
+                               (check->flags & RECORD_AWAITS_OUTSIDER)))
         return;
     int64_t bytes = guess_take_idle_allowance(check->guess, state->now_ns) /
                     (waiting_count > 0 ? waiting_count : stuck_count);
@@ -144,7 +146,8 @@ static void relieve(struct relief_check *check, const struct idle_state *state)
     /* Ranks only seem to be blocked while a packet or a copy is on its way between them. */
     if (check->packets_in_flight != 0 || (check->flags & RECORD_UNSETTLED))
         return;
-    if (grant_where_proven(check) || (check->flags & (RECORD_UNKNOWN | RECORD_THREADS_WORK)))
+    uint32_t unknown = check->flags & RECORD_AWAITS_OUTSIDER ? 0 : RECORD_UNKNOWN;
+    if (grant_where_proven(check) || (check->flags & (unknown | RECORD_THREADS_WORK)))
         return;
     if (!check->all_blocked) {
         guess_fast(check, state);

@@ -127,8 +127,9 @@ static void remark_on_pattern(const struct envelope *from, struct wait_for *wait
         text_add(&text, "it is receiving from itself");
     struct miss miss = find_nearest(from);
     if (miss.context && miss.differences <= 2) {
-        text_add(&text, "%srank %d's message with tag %d", text.length ? "; " : "",
-                 miss.is.sender->process, miss.is.tag);
+        text_add(&text, "%s%s's message with tag %d", text.length ? "; " : "",
+                 platform_name(from->context->msg->platform, miss.is.sender->process).chars,
+                 miss.is.tag);
         if (miss.context != from->context)
             text_add(&text, " on %s", name_of(miss.context));
         text_add(&text, " is queued, unmatched");
@@ -150,8 +151,8 @@ static void remark_on_collective(const struct envelope *from, struct wait_for *w
     if (process != RANK_ANY &&
         unexpected_find(&from->context->queues, source_of(from->context->msg, process), TAG_ANY,
                         &position))
-        wait_for_set_remark(
-            wait_for, "rank %d has sent data for another collective, or another root", process);
+        wait_for_set_remark(wait_for, "%s has sent data for another collective, or another root",
+                            platform_name(from->context->msg->platform, process).chars);
 }
 
 void describe_pattern(const struct envelope *from, struct wait_for *wait_for)
@@ -194,9 +195,10 @@ void describe_brief_wait(void *state, struct wait_for *wait_for)
 void describe_unreceived(const struct arrival *arrival, const struct context *context, char *text,
                          size_t text_bytes)
 {
+    const struct platform *platform = arrival_peer(arrival)->msg->platform;
     int length =
-        snprintf(text, text_bytes, "%s from rank %d to rank %d", size_text(arrival->bytes).chars,
-                 arrival->sender->process, arrival_peer(arrival)->msg->platform->process);
+        snprintf(text, text_bytes, "%s from %s to rank %d", size_text(arrival->bytes).chars,
+                 platform_name(platform, arrival->sender->process).chars, platform->process);
     char *rest = text + length;
     size_t rest_bytes = text_bytes - (size_t)length;
     if (!context || !context->peers || context->use == CONTEXT_USER)

@@ -51,14 +51,14 @@ bool spill_warning_on_notice(struct peer *peer, struct packet_view view)
     name_sender(platform, site, &named);
 
     struct text text = {0};
-    text_add(
-        &text,
-        "warning: rank %d, at %s, is sending more than rank %d has received: %s so far\n"
-        "  That does not fit its share of rank %d's %s budget, so the rest will spill to disk.\n"
-        "  Nothing is lost, but it is slower. Post the receives before the sends (MPI_Irecv,\n"
-        "  MPI_Sendrecv), or raise WEIR_BUDGET.",
-        platform->process, named_stack_where(&named), peer->process, size_text(bytes).chars,
-        peer->process, size_text(peer->msg->settings->budget_bytes).chars);
+    struct process_text receiver = platform_name(platform, peer->process);
+    text_add(&text,
+             "warning: rank %d, at %s, is sending more than %s has received: %s so far\n"
+             "  That does not fit its share of %s's %s budget, so the rest will spill to disk.\n"
+             "  Nothing is lost, but it is slower. Post the receives before the sends (MPI_Irecv,\n"
+             "  MPI_Sendrecv), or raise WEIR_BUDGET.",
+             platform->process, named_stack_where(&named), receiver.chars, size_text(bytes).chars,
+             receiver.chars, size_text(peer->msg->settings->budget_bytes).chars);
     if (!(view.packet->flags & FLAG_YES))
         text_add(&text,
                  "\n  Waiting might have been enough, but ranks that poll or stay busy hide that.");

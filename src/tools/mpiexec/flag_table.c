@@ -296,6 +296,16 @@ static enum error take_rank_file(struct flag_use *use)
     return OK;
 }
 
+/* Hydra's SYSTEM and INFINITE both leave it to the library. */
+static enum error take_universe_size(struct flag_use *use)
+{
+    int size;
+    if (words_parse_count(use->value, &size))
+        return flag_add_setting(use, "MPIEXEC_UNIVERSE_SIZE", use->value);
+    return words_choose(use->value, "system|infinite") >= 0 ? OK
+                                                            : flag_refuse(use, "a whole number");
+}
+
 static enum error take_escaping(struct flag_use *use)
 {
     use->plan->escapes_colons = true;
@@ -470,6 +480,7 @@ const struct flag flag_table[] = {
     {"binding", "POLICY", take_old_binding, NULL},
     {"display", "LIST", take_display, NULL},
     {"output", "LIST", take_output, NULL},
+    {"usize", "COUNT", take_universe_size, NULL},
     {"escaped-colons", NULL, take_escaping, NULL},
     {"merge-stderr-to-stdout", NULL, take_merging, NULL},
     {"mca|gmca|omca|prtemca|pmixmca", "NAME VALUE", take_mca, NULL},
@@ -483,7 +494,7 @@ const struct flag flag_table[] = {
      "enable-prefix-by-default|disable-hostname-propagation|leave-session-attached|debug-daemons|"
      "show-progress|novm|do-not-resolve|silent-abort|prot",
      NULL, ignore, NULL},
-    {"membind|topolib|demux|rmk|prefix|am|usize|localhost|personality|launch-agent|runtime-options",
+    {"membind|topolib|demux|rmk|prefix|am|localhost|personality|launch-agent|runtime-options",
      "VALUE", ignore, NULL},
     {"tune|soft|arch", "VALUE", refuse_harmful, NULL},
 };

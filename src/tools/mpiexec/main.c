@@ -8,6 +8,7 @@
 #include "tools/mpiexec/flags.h"
 #include "tools/mpiexec/output_files.h"
 #include "tools/mpiexec/rank.h"
+#include "tools/mpiexec/spawned.h"
 #include "tools/mpiexec/supervisor.h"
 
 #include <fcntl.h>
@@ -64,6 +65,8 @@ int main(int count, char **words)
 {
     if (count == 2 && strcmp(words[1], DELEGATE_FLAG) == 0)
         delegate_become_rank();
+    if (count > 3 && strcmp(words[1], SPAWNED_FLAG) == 0)
+        spawned_become_rank(words + 2);
     standard_files_open();
     static struct launch_plan plan;
     char *const *arguments = config_file_expand(&plan, words + 1);

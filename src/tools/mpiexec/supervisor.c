@@ -107,7 +107,10 @@ static void phase_expire(void)
 static void on_signal(const struct signalfd_siginfo *info)
 {
     int signal = (int)info->ssi_signo;
-    if (signal == SIGTERM && phase == PHASE_RUNNING)
+    /* See dynamic/child_job.h. */
+    if (signal == SIGTERM && info->ssi_code >= POLL_IN && info->ssi_code <= POLL_HUP)
+        decide(STATUS_SIGNAL + signal, "child job %d was ended along with its parent", getpid());
+    else if (signal == SIGTERM && phase == PHASE_RUNNING)
         last_look_take("the job was sent SIGTERM");
     if (signal == SIGUSR1 || signal == SIGUSR2) {
         ranks_signal(signal, false);
