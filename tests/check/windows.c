@@ -443,6 +443,7 @@ SCENARIO(true_assertions, 2, "clean")
     MPI_Win_fence(MPI_MODE_NOPRECEDE | (rank == 1 ? MPI_MODE_NOPUT : 0), window);
     if (rank == 1)
         PUT(1, AT);
+    MPI_Get(&slots[9], 1, MPI_INT, 0, 8, 1, MPI_INT, window);
     MPI_Win_fence(MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOSUCCEED, window);
     post_or_start(MPI_MODE_NOCHECK, MPI_MODE_NOCHECK);
     wait_or_complete();

@@ -191,9 +191,13 @@ static void record_local(struct checked_window *checked, const struct buffer *bu
 {
     const struct window *window = checked->window;
     uintptr_t offset = (uintptr_t)buffer->base - (uintptr_t)window->base;
-    if (buffer->type || buffer->bytes == 0 || offset >= (uintptr_t)window->bytes ||
-        window->epoch == EPOCH_START)
+    if (buffer->bytes == 0 || offset >= (uintptr_t)window->bytes || window->epoch == EPOCH_START)
         return;
+    if (buffer->type) {
+        if (is_written)
+            note_loss(checked);
+        return;
+    }
     struct byte_access access = begin_access(checked, window->rank, site);
     access.traits |= ACCESS_IS_LOCAL | (is_written ? ACCESS_WRITES : 0);
     access.first = (int64_t)offset;

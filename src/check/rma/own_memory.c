@@ -283,7 +283,7 @@ bool own_memory_was_stored(const struct checked_window *checked, const struct ac
     *offset = 0;
     for (size_t i = 0; i <= accesses->count; i++) {
         const struct byte_access *access = i < accesses->count ? &accesses->items[i] : NULL;
-        if (access && (access->traits & (ACCESS_WRITES | ACCESS_IS_LOCAL)) != ACCESS_WRITES)
+        if (access && !(access->traits & ACCESS_WRITES))
             continue;
         for (; *offset < (access ? MIN(access->first, end) : end); ++*offset)
             if (now[*offset] != memory->snapshot[*offset])

@@ -24,7 +24,9 @@ void own_memory_forget(struct checked_window *checked);
 void own_memory_judge(struct checked_window *checked, const struct access_list *accesses,
                       const struct judgement *judgement);
 
-/* Whether the snapshot shows a change that is not that of one of those accesses, and where. */
+/* Whether the snapshot shows a change that is not that of one of those accesses, and where.
+ * Common practice is to deny stores even where gets have filled the window, so those do not count.
+ */
 bool own_memory_was_stored(const struct checked_window *checked, const struct access_list *accesses,
                            int64_t *offset);
 
