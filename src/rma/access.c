@@ -2,6 +2,7 @@
 
 #include "os/cross_memory.h"
 #include "rma/direct.h"
+#include "rma/inbox.h"
 #include "rma/origin.h"
 #include "rma/passive.h"
 #include "rma/spin.h"
@@ -9,13 +10,14 @@
 static void accumulate_part(const struct rma_operation *access, const struct buffer *memory,
                             size_t done, const void *packed, size_t bytes)
 {
-    accumulate_lock(access->target->locks);
+    unsigned stripes = memory->type ? ALL_STRIPES : stripes_of(memory->base + done, bytes);
+    accumulate_lock(access->target->locks, stripes);
     if (access->result.bytes && !access->result.type)
         buffer_read(memory, done, access->result.base + done, bytes);
     else if (access->result.bytes)
         buffer_copy_part(&access->result, done, memory, done, bytes);
     op_accumulate(&op_predefined[access->op], access->element, memory, done, packed, bytes);
-    accumulate_unlock(access->target->locks);
+    accumulate_unlock(access->target->locks, stripes);
 }
 
 /* In fragments, so that nobody spins on the accumulate mutex for long. */
@@ -71,6 +73,14 @@ static bool access_across_memory(const struct rma_operation *access)
     return is_done;
 }
 
+static void access_remotely(struct rma_operation *access)
+{
+    if (access_across_memory(access))
+        spin_note_value(access->window, &access->result);
+    else
+        origin_access(access);
+}
+
 static enum error check_attached(const struct window *window, const struct buffer *layout)
 {
     struct run runs[64] = {{0, layout->bytes}};
@@ -97,10 +107,11 @@ enum error access_start(struct rma_operation *access)
     spin_note_place(window, target->rank, (intptr_t)access->layout.base, access->layout.bytes);
     if (!target->direct && target->rank != window->rank) {
         passive_prepare(window, target);
-        if (access_across_memory(access))
-            spin_note_value(window, &access->result);
-        else
-            origin_access(access);
+        if (target->inbox && inbox_put(access))
+            return OK;
+        if (target->inbox)
+            inbox_settle(window, target, access_remotely);
+        access_remotely(access);
         return OK;
     }
     enum error error = target->direct ? OK : check_attached(window, &access->layout);
@@ -117,6 +128,8 @@ enum error access_swap(struct window *window, struct target *target, int64_t off
     spin_note_place(window, target->rank, offset, bytes);
     if (!target->direct && target->rank != window->rank) {
         passive_prepare(window, target);
+        if (target->inbox)
+            inbox_settle(window, target, access_remotely);
         origin_swap(window, target, offset, value, expected, old, bytes);
         return OK;
     }

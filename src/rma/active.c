@@ -3,6 +3,7 @@
 #include "coll/coll.h"
 #include "comm/group.h"
 #include "rma/epoch.h"
+#include "rma/inbox.h"
 #include "rma/passive.h"
 
 /* Notices carry no data; their order in the link is what publishes direct stores. */
@@ -16,6 +17,7 @@ enum error active_fence(struct window *window, bool is_last)
         return error;
     error = passive_flush(window, NULL);
     (void)coll_barrier(window->comm->coll, NULL);
+    inbox_drain(window);
     window->epoch = is_last ? EPOCH_NONE : EPOCH_FENCE;
     return error;
 }

@@ -4,6 +4,7 @@
 #include "comm/construct.h"
 #include "comm/info.h"
 #include "os/memcheck.h"
+#include "rma/inbox.h"
 #include "rma/origin.h"
 #include "rma/placement.h"
 #include "rma/target.h"
@@ -80,6 +81,7 @@ void window_free(struct window *window)
 {
     /* After this, no message for the window is on its way, so its index may be used again. */
     (void)coll_barrier(window->comm->coll, NULL);
+    inbox_drain(window);
     window_destroy(window);
 }
 

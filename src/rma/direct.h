@@ -24,10 +24,11 @@ static ALWAYS_INLINE void direct_fetch(struct target_locks *locks, const struct 
     char operand[ELEMENT_LIMIT_BYTES];
     if (UNLIKELY(values == old && bytes <= sizeof operand))
         values = memcpy(operand, old, bytes);
-    accumulate_lock(locks);
+    unsigned stripes = stripes_of(at, bytes);
+    accumulate_lock(locks, stripes);
     memory_copy(old, at, bytes);
     direct_combine(op, element, at, values, bytes);
-    accumulate_unlock(locks);
+    accumulate_unlock(locks, stripes);
 }
 
 static ALWAYS_INLINE uint64_t word_load(const void *from, size_t bytes)
@@ -45,12 +46,13 @@ static ALWAYS_INLINE void direct_swap(struct target_locks *locks, char *at, cons
 {
     char found[ELEMENT_LIMIT_BYTES];
     bytes = MIN(bytes, sizeof found); /* it is, but the compiler cannot tell */
-    accumulate_lock(locks);
+    unsigned stripes = stripes_of(at, bytes);
+    accumulate_lock(locks, stripes);
     memory_copy(found, at, bytes);
     if (bytes == 4 || bytes == 8 ? word_load(at, bytes) == word_load(expected, bytes)
                                  : memcmp(at, expected, bytes) == 0)
         memory_copy(at, value, bytes);
-    accumulate_unlock(locks);
+    accumulate_unlock(locks, stripes);
     memory_copy(old, found, bytes);
 }
 

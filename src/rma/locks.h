@@ -12,17 +12,25 @@
 
 enum lock_mode { LOCK_MODE_NONE, LOCK_MODE_SHARED, LOCK_MODE_EXCLUSIVE };
 
+/* Memory is striped by its place within a page, which is the same wherever it is mapped. */
+enum {
+    STRIPE_COUNT = 8,
+    STRIPE_BYTES = 4096 / STRIPE_COUNT,
+    ALL_STRIPES = (1 << STRIPE_COUNT) - 1
+};
+
 struct target_locks {
     /* The lock of MPI_Win_lock(): the sum of lock_share() over its holders. */
     alignas(CACHE_LINE_BYTES) _Atomic uint64_t lock;
     _Atomic uint32_t waiters; /* each adds itself, and a holder that sees any must wake the host */
+    uint64_t padding_bytes;   /* before the owner's part; it writes this once, while creating */
 
-    /* Held around every atomic operation, for one fragment at most and never across a wait. One
-     * mutex costs no more than one atomic instruction, and serves every type and operation alike.
-     */
-    alignas(CACHE_LINE_BYTES) atomic_bool accumulate_mutex;
-
-    uint64_t padding_bytes; /* before the owner's part; it writes this once, while creating */
+    /* An atomic operation holds those of the stripes that it touches, for one fragment at most and
+     * never across a wait. A mutex costs no more than one atomic instruction, and serves every type
+     * and operation alike. */
+    struct {
+        alignas(CACHE_LINE_BYTES) atomic_bool is_held;
+    } accumulate_mutexes[STRIPE_COUNT];
 };
 
 /* From the lowest bit: a count of holders, the exclusive bit, and the sum of the holders' ranks.
@@ -70,24 +78,43 @@ static inline bool target_unlock(struct target_locks *locks, enum lock_mode mode
     return atomic_load(&locks->waiters) != 0;
 }
 
-static ALWAYS_INLINE void accumulate_lock(struct target_locks *locks)
+/* A bit for each stripe that those bytes touch. */
+static ALWAYS_INLINE unsigned stripes_of(const void *at, size_t bytes)
+{
+    size_t first = (uintptr_t)at / STRIPE_BYTES % STRIPE_COUNT;
+    size_t end_bytes = (uintptr_t)at % STRIPE_BYTES + bytes;
+    if (LIKELY(end_bytes <= STRIPE_BYTES))
+        return 1U << first;
+    size_t count = MIN((end_bytes + STRIPE_BYTES - 1) / STRIPE_BYTES, STRIPE_COUNT);
+    unsigned run = ((1U << count) - 1) << first;
+    return (run | run >> STRIPE_COUNT) & ALL_STRIPES;
+}
+
+/* In rising order, so that no two holders wait for each other. */
+static ALWAYS_INLINE void accumulate_lock(struct target_locks *locks, unsigned stripes)
 {
     /* A holder that takes longer than this has probably lost its CPU. */
     enum { PATIENT_SPINS = 200 };
 
-    /* Pairs with accumulate_unlock(). */
-    while (UNLIKELY(atomic_exchange_explicit(&locks->accumulate_mutex, true, memory_order_acquire)))
-        for (uint64_t spins = 0;
-             atomic_load_explicit(&locks->accumulate_mutex, memory_order_relaxed);)
-            if (spins++ < PATIENT_SPINS)
-                processor_relax();
-            else
-                sched_yield();
+    for (unsigned later = stripes & (stripes - 1); UNLIKELY(later); later &= later - 1)
+        processor_prefetch_for_write(&locks->accumulate_mutexes[__builtin_ctz(later)]);
+    for (; stripes; stripes &= stripes - 1) {
+        atomic_bool *is_held = &locks->accumulate_mutexes[__builtin_ctz(stripes)].is_held;
+        /* Pairs with accumulate_unlock(). */
+        while (UNLIKELY(atomic_exchange_explicit(is_held, true, memory_order_acquire)))
+            for (uint64_t spins = 0; atomic_load_explicit(is_held, memory_order_relaxed);)
+                if (spins++ < PATIENT_SPINS)
+                    processor_relax();
+                else
+                    sched_yield();
+    }
 }
 
-static ALWAYS_INLINE void accumulate_unlock(struct target_locks *locks)
+static ALWAYS_INLINE void accumulate_unlock(struct target_locks *locks, unsigned stripes)
 {
-    atomic_store_explicit(&locks->accumulate_mutex, false, memory_order_release);
+    for (; stripes; stripes &= stripes - 1)
+        atomic_store_explicit(&locks->accumulate_mutexes[__builtin_ctz(stripes)].is_held, false,
+                              memory_order_release);
 }
 
 #endif

@@ -7,6 +7,7 @@
 #include "os/settings.h"
 #include "os/shared.h"
 #include "rma/heap.h"
+#include "rma/inbox.h"
 #include "rma/target.h"
 
 #include <unistd.h>
@@ -26,7 +27,7 @@ struct window_segment {
     struct shared_name name;
     char *memory;
     size_t bytes;
-    size_t *offsets; /* of each node rank's part */
+    size_t *offsets; /* of each node rank's part, or its inbox; 0 if it has neither */
     bool has_gaps;
 };
 
@@ -91,6 +92,25 @@ static bool needs_service(const struct window *window, const struct member_memor
     return !is_direct && window->size > 1;
 }
 
+static bool has_inboxes(const struct window *window, const struct member_memory *members)
+{
+    bool has = window->flavor == WINDOW_CREATED && window->node_size == window->size;
+    for (int rank = 0; rank < window->size; rank++)
+        has = has && members[rank].is_direct;
+    return has && window->size > 1;
+}
+
+static void inboxes_lay_out(struct window_segment *segment, const struct window *window,
+                            const struct member_memory *members)
+{
+    for (int rank = 0; rank < window->size; rank++) {
+        if (members[rank].bytes > 0 && members[rank].heap.arena.bytes == 0) {
+            segment->offsets[rank] = segment->bytes;
+            segment->bytes += sizeof(struct inbox);
+        }
+    }
+}
+
 static enum error segment_lay_out(struct window_segment *segment, const struct window *window,
                                   const struct member_memory *members)
 {
@@ -103,6 +123,8 @@ static enum error segment_lay_out(struct window_segment *segment, const struct w
         segment->has_gaps = segment->has_gaps && members[window->node_ranks[i]].allows_gaps;
     segment->offsets = memory_zeroed(count, sizeof *segment->offsets);
     segment->bytes = round_up(count * sizeof(struct target_locks), page);
+    if (has_inboxes(window, members))
+        inboxes_lay_out(segment, window, members);
 
     for (size_t i = 0; i < count && window->flavor == WINDOW_SHARED; i++) {
         const struct member_memory *member = &members[window->node_ranks[i]];
@@ -216,6 +238,8 @@ static void place_node_ranks(struct window *window, const struct window_segment 
         int rank = window->node_ranks[i];
         struct target *target = &window->targets[rank];
         struct target_locks *locks = segment_locks(segment, i);
+        if (window->flavor == WINDOW_CREATED && segment->offsets[i])
+            target->inbox = (struct inbox *)(segment->memory + segment->offsets[i]);
         if (rank == window->rank)
             continue;
         if (window->flavor == WINDOW_SHARED)

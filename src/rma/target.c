@@ -210,9 +210,9 @@ static void serve_fragment(struct window *window, struct am_fragment *fragment,
         direct_swap(locks, address_add(window->base, header->offset), fragment->body,
                     fragment->body + header->bytes, old, header->bytes);
     } else if (header->element) {
-        accumulate_lock(locks);
+        accumulate_lock(locks, ALL_STRIPES);
         fragment_apply(fragment, window->base, old);
-        accumulate_unlock(locks);
+        accumulate_unlock(locks, ALL_STRIPES);
     } else {
         fragment_apply(fragment, window->base, old);
     }

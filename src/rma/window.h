@@ -2,6 +2,7 @@
  *
  * An origin reaches a target in the first of these ways that it can:
  *   - loads and stores, if the target's memory is mapped here (direct.h);
+ *   - its inbox, for short puts between fences (inbox.h);
  *   - cross-memory copy, for contiguous puts and gets within a host (access.c);
  *   - active messages (active_message.h), which origin.c sends and target.c carries out.
  * Locks are taken directly within a host, and by message between hosts (passive.c). */
@@ -33,6 +34,13 @@ enum { WINDOW_REPLY_TAG_COUNT = 1 << 29 };
 /* How far this rank has got with a target's lock. */
 enum lock_hold { HOLD_NONE, HOLD_ASKING, HOLD_TAKEN, HOLD_ASSUMED };
 
+/* This rank's records in one bank of a target's inbox. Only inbox.c uses it. */
+struct inbox_chain {
+    uint64_t fence_count; /* of the epoch that it belongs to */
+    uint32_t first;       /* 1 more than the oldest's place, or 0 */
+    uint32_t last, used_bytes;
+};
+
 /* One member of a window, as this rank sees it. */
 struct target {
     char *direct;               /* its memory, if operations use loads and stores */
@@ -46,6 +54,9 @@ struct target {
     uint64_t address; /* of its memory, in its own process */
     int32_t pid;      /* 0 unless cross-memory copy may reach it */
     uint32_t index;   /* of the window, in its own process */
+
+    struct inbox *inbox; /* if it has one */
+    struct inbox_chain chain;
 
     struct backoff backoff; /* from its lock */
 
@@ -94,6 +105,8 @@ struct window {
     struct attachment **attachments; /* of their heaps */
 
     /* Epochs. */
+    uint64_t fence_count;
+    uint32_t drained_bytes[2]; /* from each bank of the inbox, the last time */
     int lock_count;
     bool is_nocheck; /* MPI_Win_lock_all() had MPI_MODE_NOCHECK */
     int started_count, *started;
@@ -155,13 +168,18 @@ struct info *window_default_hints(void);
 /* Takes the hints that a program may change, and ignores the rest. */
 void window_set_hints(struct window *window, const struct info *hints);
 
+static inline void window_wake_host(const struct window *window)
+{
+    for (int i = 0; i < window->node_size; i++)
+        msg_wake(process_msg, window_process(window, window->node_ranks[i]));
+}
+
 /* Releases the lock on `target`, whose locks this rank may use, for the rank `holder`. */
 static inline void window_release(const struct window *window, const struct target *target,
                                   enum lock_mode mode, int holder)
 {
     if (UNLIKELY(target_unlock(target->locks, mode, holder)))
-        for (int i = 0; i < window->node_size; i++)
-            msg_wake(process_msg, window_process(window, window->node_ranks[i]));
+        window_wake_host(window);
 }
 
 #endif

@@ -25,9 +25,10 @@ static ALWAYS_INLINE int accumulate(struct call *call, struct given_buffer sourc
         return access_generally(call, &(struct given_access){ACCESS_ACCUMULATE, .source = source,
                                                              .target = target, .op = handle,
                                                              .request = request});
-    accumulate_lock(place.locks);
+    unsigned stripes = stripes_of(place.at, place.bytes);
+    accumulate_lock(place.locks, stripes);
     direct_combine(op, place.element, place.at, source.address, place.bytes);
-    accumulate_unlock(place.locks);
+    accumulate_unlock(place.locks, stripes);
     return plain_finish(call, place.window, request);
 }
 

@@ -117,6 +117,27 @@ ON_EVERY_WINDOW(accumulates_keep_their_order, VALUES * sizeof(int))
     CHECK_EQUAL(found, 21);
 }
 
+/* Runs of every length and place overlap, round the end of a page too. */
+ON_EVERY_WINDOW(overlapping_sums_exclude_each_other, 2048 * sizeof(int))
+{
+    enum { COUNT = 2048 };
+    static int ones[COUNT];
+    int wanted[COUNT] = {0};
+    for (int i = 0; i < COUNT; i++)
+        ones[i] = 1;
+    MPI_Win_fence(0, f->win);
+    for (int round = 0; round < 300 * test_size; round++) {
+        int first = round * 37 % (COUNT / 2), count = 1 << round % 11;
+        for (int i = first; i < first + count; i++)
+            wanted[i]++;
+        if (round % test_size == test_rank)
+            MPI_Accumulate(ones, count, MPI_INT, 0, f->starts[0] + first * (MPI_Aint)sizeof(int),
+                           count, MPI_INT, MPI_SUM, f->win);
+    }
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, f->win);
+    CHECK(test_rank != 0 || memcmp(f->memory, wanted, sizeof wanted) == 0);
+}
+
 int main(int argc, char **argv)
 {
     test_start(&argc, &argv);
@@ -125,5 +146,6 @@ int main(int argc, char **argv)
     RUN(large_and_strided_sums_add_up);
     RUN(pairs_stay_whole);
     RUN(accumulates_keep_their_order);
+    RUN(overlapping_sums_exclude_each_other);
     return test_finish();
 }

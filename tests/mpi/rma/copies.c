@@ -136,6 +136,35 @@ static void one_type_spans_separate_attached_regions(void)
     MPI_Win_free(&win);
 }
 
+/* The target of a short put may copy it into place only as it leaves the fence. */
+ON_EVERY_WINDOW(the_next_epoch_sees_a_fenced_put, sizeof(int))
+{
+    for (int round = 1; round <= 40; round++) {
+        int got = 0;
+        MPI_Win_fence(0, f->win);
+        MPI_Put(&round, 1, MPI_INT, f->next, f->starts[f->next], 1, MPI_INT, f->win);
+        MPI_Win_fence(0, f->win);
+        MPI_Get(&got, 1, MPI_INT, f->previous, f->starts[f->previous], 1, MPI_INT, f->win);
+        MPI_Win_fence(MPI_MODE_NOSUCCEED, f->win);
+        CHECK_EQUAL(got, round);
+    }
+}
+
+/* More of them than any queue holds, from every rank at once. */
+ON_EVERY_WINDOW(fenced_puts_to_one_rank_all_arrive, 1000 * sizeof(int) * test_size)
+{
+    int values[1000];
+    MPI_Win_fence(0, f->win);
+    for (int i = 0; i < LENGTH(values); i++) {
+        values[i] = i * test_size + test_rank;
+        MPI_Put(&values[i], 1, MPI_INT, 0, f->starts[0] + values[i] * (MPI_Aint)sizeof(int), 1,
+                MPI_INT, f->win);
+    }
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, f->win);
+    for (int i = 0; test_rank == 0 && i < LENGTH(values) * test_size; i++)
+        CHECK_EQUAL(((const int *)f->memory)[i], i);
+}
+
 int main(int argc, char **argv)
 {
     test_start(&argc, &argv);
@@ -143,6 +172,8 @@ int main(int argc, char **argv)
     RUN(derived_types_work_on_both_sides);
     RUN(requests_complete_at_the_origin);
     RUN(many_small_operations_all_complete);
+    RUN(the_next_epoch_sees_a_fenced_put);
+    RUN(fenced_puts_to_one_rank_all_arrive);
     RUN(one_type_spans_separate_attached_regions);
     return test_finish();
 }
