@@ -20,7 +20,7 @@ static void subgroup_barrier(struct schedule *schedule, const struct subgroup *s
     }
 }
 
-void plan_barrier(struct schedule *schedule, const struct collective *collective)
+NOINLINE void plan_barrier(struct schedule *schedule, const struct collective *collective)
 {
     (void)collective;
     struct coll_comm *comm = schedule->id.comm;

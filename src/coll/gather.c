@@ -149,8 +149,8 @@ static size_t rooted_packed_bytes(struct coll_comm *comm, enum collective_kind k
     return bytes <= PACKED_LIMIT_BYTES ? bytes : 0;
 }
 
-static void gather_packed(struct schedule *schedule, const struct collective *collective,
-                          size_t block_bytes)
+static NOINLINE void gather_packed(struct schedule *schedule, const struct collective *collective,
+                                   size_t block_bytes)
 {
     struct coll_comm *comm = schedule->id.comm;
     const struct host_layout *hosts = coll_comm_hosts(comm);
@@ -173,8 +173,8 @@ static void gather_packed(struct schedule *schedule, const struct collective *co
         row_unpack(schedule, &row, collective->incoming);
 }
 
-static void scatter_packed(struct schedule *schedule, const struct collective *collective,
-                           size_t block_bytes)
+static NOINLINE void scatter_packed(struct schedule *schedule, const struct collective *collective,
+                                    size_t block_bytes)
 {
     struct coll_comm *comm = schedule->id.comm;
     const struct host_layout *hosts = coll_comm_hosts(comm);
@@ -204,8 +204,8 @@ typedef void transfer_function(struct schedule *schedule, const struct subgroup 
                                struct buffer data);
 
 /* The root's part of a direct gather or scatter, but for its own block and the last join. */
-static void root_transfer(struct schedule *schedule, const struct blocks *blocks,
-                          transfer_function *transfer)
+static ALWAYS_INLINE void root_transfer(struct schedule *schedule, const struct blocks *blocks,
+                                        transfer_function *transfer)
 {
     const struct coll_comm *comm = schedule->id.comm;
     const struct subgroup *peers = coll_comm_peers(comm);

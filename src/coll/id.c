@@ -32,7 +32,12 @@ void collective_id_describe(const struct collective_id *id, struct wait_for *wai
     /* Between two groups, ranks that agree still give different values for the root. */
     int root = coll_comm_is_inter(comm) ? UNDEFINED : id->root;
     wait_for_set_collective(wait_for, context_id(coll_comm_peers(comm)->context), id->sequence,
-                            kind_names[id->kind], root);
-    if (id->root >= 0)
+                            kind_names[id->kind], root, collective_id_arithmetic(id));
+    const char *op = op_predefined[id->op].name, *element = basics[id->element].name;
+    if (id->op && id->root >= 0)
+        wait_for_set_arguments(wait_for, "%s, %s, root %d", element, op, id->root);
+    else if (id->op)
+        wait_for_set_arguments(wait_for, "%s, %s", element, op);
+    else if (id->root >= 0)
         wait_for_set_arguments(wait_for, "root %d", id->root);
 }

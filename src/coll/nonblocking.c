@@ -17,6 +17,7 @@ struct coll_operation {
     struct schedule schedule;
 };
 
+static struct coll_operation *spare; /* malloc() is slow at this size */
 static struct list active = {&active, &active};
 
 static void steps_describe(const struct coll_operation *operation, struct wait_for *wait_for)
@@ -40,6 +41,8 @@ void coll_stop(void)
 {
     list_init(&active);
     schedule_free_spares();
+    free(spare);
+    spare = NULL;
     shm_areas_close_all();
 }
 
@@ -170,7 +173,8 @@ static enum error operation_destroy(struct request *request)
     }
     schedule_end(schedule);
     coll_comm_release(schedule->id.comm);
-    free(operation);
+    free(spare);
+    spare = operation;
     return OK;
 }
 
@@ -188,9 +192,11 @@ static struct coll_operation *operation_create(const struct coll_comm *owner,
                                                const struct collective *collective,
                                                enum schedule_form form, uint64_t number)
 {
-    struct coll_operation *operation = memory_allocate(sizeof *operation);
+    struct coll_operation *operation = spare ? spare : memory_allocate(sizeof *operation);
+    spare = NULL;
     struct schedule *schedule = &operation->schedule;
-    struct collective_id id = collective_id_take(comm, collective->kind, collective->root);
+    struct collective_id id =
+        collective_id_take(comm, collective->kind, collective->root, collective->reduction);
     coll_comm_hold(comm);
     schedule_begin(schedule, &id, true);
     plan_collective(schedule, collective, form, number);
@@ -210,7 +216,8 @@ static struct coll_operation *operation_create(const struct coll_comm *owner,
     return operation;
 }
 
-struct request *collective_start(struct coll_comm *comm, const struct collective *collective)
+NOINLINE struct request *collective_start(struct coll_comm *comm,
+                                          const struct collective *collective)
 {
     struct coll_operation *operation =
         operation_create(comm, comm, collective, SCHEDULE_NONBLOCKING, comm->nonblocking_count++);
@@ -253,7 +260,8 @@ static struct coll_comm *coll_comm_with_persistent_tags(struct coll_comm *comm)
     return comm->successor;
 }
 
-struct request *collective_prepare(struct coll_comm *comm, const struct collective *collective)
+NOINLINE struct request *collective_prepare(struct coll_comm *comm,
+                                            const struct collective *collective)
 {
     struct coll_comm *runner = coll_comm_with_persistent_tags(comm);
     uint64_t number = runner->persistent_count++;

@@ -42,7 +42,7 @@ static int tag_for(const struct collective_id *id, int root, enum schedule_form 
 {
     enum { NONBLOCKING_SUBJECTS = 1 << 19, PERSISTENT_SUBJECTS = 509 };
     enum { NONBLOCKING_BASE = 1 << BLOCKING_TAG_BITS, PERSISTENT_BASE = 3 << 29 };
-    uint32_t subject = collective_id_subject(id->kind, root, coll_comm_is_inter(id->comm));
+    uint32_t subject = collective_id_subject(id, root, coll_comm_is_inter(id->comm));
     if (form == SCHEDULE_BLOCKING)
         return (int)collective_id_blocking_tag(id, subject);
     if (form == SCHEDULE_NONBLOCKING)
@@ -72,8 +72,9 @@ void plan_collective(struct schedule *schedule, const struct collective *collect
 {
     const struct collective_id *id = &schedule->id;
     if (UNLIKELY(settings.strict) && collective->kind != COLLECTIVE_BARRIER) {
-        /* Without the root, which the rest of its group does not know between two groups. */
-        schedule->tag = tag_for(id, UNDEFINED, form, number);
+        /* With only what the rest of the root's group knows between two groups. */
+        struct collective_id bare = {id->comm, id->sequence, id->kind, UNDEFINED, 0, 0};
+        schedule->tag = tag_for(&bare, UNDEFINED, form, number);
         plan_barrier(schedule, collective);
     }
     int root = collective->root == RANK_ROOT ? id->comm->local.rank : collective->root;
@@ -87,7 +88,13 @@ void plan_collective(struct schedule *schedule, const struct collective *collect
         if (collective->reduction->count == 0 || schedule->type->size == 0)
             return;
     }
-    if (collective->root != RANK_NONE)
+    if (collective->root == RANK_NONE)
+        return;
+    if (collective->kind == COLLECTIVE_SCATTER)
+        plan_scatter(schedule, collective);
+    else if (collective->kind == COLLECTIVE_GATHER)
+        plan_gather(schedule, collective);
+    else
         plans[collective->kind](schedule, collective);
 }
 
@@ -108,9 +115,10 @@ static bool moves_nothing(const struct collective *collective)
     }
 }
 
-enum error collective_run(struct coll_comm *comm, const struct collective *collective)
+static ALWAYS_INLINE enum error run(struct coll_comm *comm, const struct collective *collective)
 {
-    struct collective_id id = collective_id_take(comm, collective->kind, collective->root);
+    struct collective_id id =
+        collective_id_take(comm, collective->kind, collective->root, collective->reduction);
     coll_comm_progress_if_due(comm);
     if (UNLIKELY(moves_nothing(collective)) && !settings.strict)
         return OK;
@@ -119,4 +127,30 @@ enum error collective_run(struct coll_comm *comm, const struct collective *colle
     plan_collective(&schedule, collective, SCHEDULE_BLOCKING, 0);
     schedule_end(&schedule);
     return schedule_result(&schedule);
+}
+
+/* A rank that only sends runs ahead of the others, at a pace that is set by its own instructions.
+ * With the kind known, the compiler leaves out most of them. */
+static HOT NOINLINE enum error run_gather(struct coll_comm *comm, const struct collective *given)
+{
+    return run(comm, &(const struct collective){COLLECTIVE_GATHER, given->root, given->outgoing,
+                                                given->incoming, NULL});
+}
+
+static HOT NOINLINE enum error run_scatter(struct coll_comm *comm, const struct collective *given)
+{
+    return run(comm, &(const struct collective){COLLECTIVE_SCATTER, given->root, given->outgoing,
+                                                given->incoming, NULL});
+}
+
+static NOINLINE enum error run_any(struct coll_comm *comm, const struct collective *collective)
+{
+    return run(comm, collective);
+}
+
+enum error collective_run(struct coll_comm *comm, const struct collective *collective)
+{
+    return (collective->kind == COLLECTIVE_SCATTER  ? run_scatter
+            : collective->kind == COLLECTIVE_GATHER ? run_gather
+                                                    : run_any)(comm, collective);
 }

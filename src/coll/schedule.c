@@ -87,8 +87,9 @@ void schedule_begin(struct schedule *schedule, const struct collective_id *id, b
     schedule->error = OK;
     schedule->op = NULL;
     schedule->type = NULL;
-    schedule->steps = NULL;
-    schedule->step_count = schedule->step_capacity = 0;
+    schedule->steps = schedule->inline_steps;
+    schedule->step_count = 0;
+    schedule->step_capacity = COUNT_OF(schedule->inline_steps);
     schedule->transfers = schedule->inline_transfers;
     schedule->transfer_count = schedule->retired_count = 0;
     schedule->transfer_capacity = COUNT_OF(schedule->inline_transfers);
@@ -118,11 +119,10 @@ void schedule_end(struct schedule *schedule)
     }
     if (schedule->transfers != schedule->inline_transfers)
         free(schedule->transfers);
-    if (schedule->steps) {
-        for (size_t i = 0; i < schedule->step_count; i++)
-            step_for_each_type(&schedule->steps[i], datatype_release);
+    for (size_t i = 0; i < schedule->step_count; i++)
+        step_for_each_type(&schedule->steps[i], datatype_release);
+    if (schedule->steps != schedule->inline_steps)
         free(schedule->steps);
-    }
 }
 
 void schedule_fail(struct schedule *schedule, int source, size_t wanted_bytes)
@@ -151,20 +151,22 @@ enum error schedule_result(const struct schedule *schedule)
     return error_sizes_differ(schedule->error_source, schedule->error_wanted_bytes);
 }
 
-static COLD void transfers_grow(struct schedule *schedule)
+/* Gives an array that is full four times the room. */
+static COLD void *array_grow(void *array, const void *inline_array, size_t *capacity,
+                             size_t item_bytes)
 {
-    struct pending_transfer *old = schedule->transfers;
-    schedule->transfer_capacity *= 4;
-    schedule->transfers = memory_allocate(schedule->transfer_capacity * sizeof *old);
-    memcpy(schedule->transfers, old, schedule->transfer_count * sizeof *old);
-    if (old != schedule->inline_transfers)
-        free(old);
+    size_t bytes = *capacity * item_bytes;
+    *capacity *= 4;
+    if (array != inline_array)
+        return memory_resize(array, *capacity, item_bytes);
+    return memcpy(memory_allocate(*capacity * item_bytes), array, bytes);
 }
 
 static void transfer_add(struct schedule *schedule, struct request *request, size_t wanted_bytes)
 {
     if (UNLIKELY(schedule->transfer_count == schedule->transfer_capacity))
-        transfers_grow(schedule);
+        schedule->transfers = array_grow(schedule->transfers, schedule->inline_transfers,
+                                         &schedule->transfer_capacity, sizeof *schedule->transfers);
     schedule->transfers[schedule->transfer_count++] =
         (struct pending_transfer){request, wanted_bytes};
 }
@@ -203,6 +205,14 @@ void schedule_take(struct schedule *schedule, const struct schedule_step *step)
     step_take(schedule, step);
 }
 
+static void check_outcome(struct schedule *schedule, const struct outcome *outcome,
+                          size_t wanted_bytes)
+{
+    bool is_short = schedule->is_relayed && outcome->bytes < wanted_bytes;
+    if (UNLIKELY(outcome->error != OK || is_short))
+        schedule_fail(schedule, outcome->source, wanted_bytes);
+}
+
 struct request *schedule_retire(struct schedule *schedule)
 {
     for (; schedule->retired_count < schedule->transfer_count; schedule->retired_count++) {
@@ -210,9 +220,7 @@ struct request *schedule_retire(struct schedule *schedule)
         struct request *request = transfer->request;
         if (!request->complete)
             return request;
-        bool is_short = schedule->is_relayed && request->outcome.bytes < transfer->wanted_bytes;
-        if (UNLIKELY(request->outcome.error != OK || is_short))
-            schedule_fail(schedule, request->outcome.source, transfer->wanted_bytes);
+        check_outcome(schedule, &request->outcome, transfer->wanted_bytes);
         request_free(request);
     }
     schedule->transfer_count = schedule->retired_count = 0;
@@ -225,12 +233,11 @@ void schedule_describe(const struct schedule *schedule, struct wait_for *wait_fo
         request_describe(schedule->transfers[i].request, wait_for);
 }
 
-static NOINLINE void step_record(struct schedule *schedule, const struct schedule_step *step)
+static ALWAYS_INLINE void step_record(struct schedule *schedule, const struct schedule_step *step)
 {
-    if (schedule->step_count == schedule->step_capacity) {
-        schedule->step_capacity = MAX(2 * schedule->step_capacity, 8);
-        schedule->steps = memory_resize(schedule->steps, schedule->step_capacity, sizeof *step);
-    }
+    if (UNLIKELY(schedule->step_count == schedule->step_capacity))
+        schedule->steps = array_grow(schedule->steps, schedule->inline_steps,
+                                     &schedule->step_capacity, sizeof *step);
     schedule->steps[schedule->step_count++] = *step;
     step_for_each_type(step, datatype_hold);
 }
@@ -257,8 +264,8 @@ static ALWAYS_INLINE void transfer_give(struct schedule *schedule, enum step_kin
     step_give(schedule, &step);
 }
 
-void schedule_send(struct schedule *schedule, const struct subgroup *subgroup, int to,
-                   struct buffer data)
+HOT void schedule_send(struct schedule *schedule, const struct subgroup *subgroup, int to,
+                       struct buffer data)
 {
     transfer_give(schedule, STEP_SEND, subgroup, to, data, SEND_OVERLAPPED);
 }
@@ -274,6 +281,23 @@ void schedule_receive(struct schedule *schedule, const struct subgroup *subgroup
                       struct buffer data)
 {
     transfer_give(schedule, STEP_RECEIVE, subgroup, from, data, SEND_STANDARD);
+}
+
+HOT void schedule_receive_now(struct schedule *schedule, const struct subgroup *subgroup, int from,
+                              struct buffer data)
+{
+    if (schedule->is_recorded) {
+        schedule_receive(schedule, subgroup, from, data);
+    } else {
+        struct envelope peer = {subgroup->context, subgroup_member(subgroup, from), schedule->tag};
+        struct outcome outcome;
+        struct request *request = msg_receive_or_start(&peer, &data, &outcome);
+        if (request)
+            transfer_add(schedule, request, data.bytes);
+        else
+            check_outcome(schedule, &outcome, data.bytes);
+    }
+    schedule_join(schedule);
 }
 
 static bool transfers_are_complete(void *state)

@@ -89,6 +89,7 @@ struct schedule {
     } scratch[SCRATCH_USE_COUNT];
 
     /* Small collectives need no other memory. */
+    struct schedule_step inline_steps[8];
     struct pending_transfer inline_transfers[16];
     alignas(CACHE_LINE_BYTES / 4) char inline_bytes[1024];
 };
@@ -156,13 +157,8 @@ static inline struct shm_area *schedule_shm_area(const struct schedule *schedule
 
 void schedule_send_now(struct schedule *schedule, const struct subgroup *subgroup, int to,
                        struct buffer data);
-
-static inline void schedule_receive_now(struct schedule *schedule, const struct subgroup *subgroup,
-                                        int from, struct buffer data)
-{
-    schedule_receive(schedule, subgroup, from, data);
-    schedule_join(schedule);
-}
+void schedule_receive_now(struct schedule *schedule, const struct subgroup *subgroup, int from,
+                          struct buffer data);
 
 static inline void schedule_exchange(struct schedule *schedule, const struct subgroup *subgroup,
                                      int peer, struct buffer outgoing, struct buffer incoming)

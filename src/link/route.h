@@ -30,6 +30,15 @@ static inline void route_note_run(struct route *route, unsigned length)
         ring_prepare(route->ring, length > RING_PREPARED / 2);
 }
 
+/* A hint that a packet was there before it was looked for, so that more may lie behind it. Their
+ * lines would otherwise cross between the cores one at a time. */
+static ALWAYS_INLINE void link_note_lag(const struct link *link)
+{
+    const struct ring_reader *reader = link->ring;
+    if (reader)
+        __builtin_prefetch(ring_packet(&reader->ring, reader->next.packets + 2));
+}
+
 /* As link_peek(), for this peer's packets alone, and looking up to `polls` times more. NULL also if
  * it has no private ring, or if the others' turn has come. The packet may be the link's own. */
 static ALWAYS_INLINE struct packet *route_await(const struct route *route, int polls)
@@ -38,7 +47,13 @@ static ALWAYS_INLINE struct packet *route_await(const struct route *route, int p
     if (UNLIKELY(!reader))
         return NULL;
     route->link->ring = reader;
-    return LIKELY(reader->next.packets % RING_TURN != 0) ? ring_await(reader, polls) : NULL;
+    if (UNLIKELY(reader->next.packets % RING_TURN == 0))
+        return NULL;
+    struct packet *packet = ring_next(reader);
+    if (!packet)
+        return ring_await(reader, polls);
+    link_note_lag(route->link);
+    return packet;
 }
 
 static ALWAYS_INLINE struct packet_view link_peek(struct link *link)

@@ -26,6 +26,8 @@ static ALWAYS_INLINE bool drain(struct msg *msg, struct link *link, int packet_l
         if (!view.packet)
             break;
         unsigned kind = view.packet->kind;
+        if (count > 0)
+            link_note_lag(link);
         struct peer *peer = peer_of(msg, view.packet->from);
         dispatch(peer, view);
         link_release(link, view.packet);
@@ -207,7 +209,11 @@ NOINLINE void msg_progress_in_collective(struct context *context)
     struct msg *msg = context->msg;
     bool ticks = msg->progress.countdown <= 0;
     msg->activity.recent_members = context->peers;
-    msg_progress(msg);
+    /* Behind a root that runs ahead, the link is full of messages for the next collectives. */
+    if (ticks && list_is_empty(&msg->activity.hooks) && !msg->sends.open_count)
+        msg_progress_between_receives(msg, false);
+    else
+        msg_progress(msg);
     if (ticks && msg->platform->oversubscribed)
         space_out_ticks(&msg->progress);
 }

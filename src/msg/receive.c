@@ -43,7 +43,8 @@ static enum error receive_cancel(struct request *receive)
 static const struct request_kind receive_kind = {.describe = describe_receive,
                                                  .cancel = receive_cancel,
                                                  .explain = explain_misfit,
-                                                 .is_point_to_point = true};
+                                                 .is_point_to_point = true,
+                                                 .is_plain = true};
 
 static bool is_decided(void *peer)
 {
@@ -125,6 +126,19 @@ struct request *msg_start_receive(const struct envelope *from, const struct buff
     return start(from, process, data, message);
 }
 
+struct request *msg_post_receive(const struct envelope *from, const struct buffer *data)
+{
+    struct context *context = from->context;
+    int process = rank_map_process(context->peers, from->rank);
+    struct peer *peer = context->msg->peers[process];
+    if (UNLIKELY(!peer || (context->queues.unexpected_count && peer->match.unexpected_count) ||
+                 !context->msg->requests.vacant || context->msg->flow.pool.starved_count))
+        return NULL;
+    struct request *receive = create(from, process, data);
+    posted_add(&context->queues, &peer->match, receive);
+    return receive;
+}
+
 static ALWAYS_INLINE void take_packet(struct msg *msg, struct packet_view view, uint8_t flags,
                                       const struct buffer *data, struct outcome *outcome)
 {
@@ -158,6 +172,8 @@ static ALWAYS_INLINE bool receive_from_link(const struct envelope *from, int pro
         return false;
     struct link *link = msg->local;
     struct packet_view view = link_peek(link);
+    if (view.packet)
+        link_note_lag(link);
     for (int spins = msg->progress.quick_spins; !view.packet; view = link_peek(link)) {
         if (--spins < 0 || msg->remote || lock_is_wanted())
             return false;
@@ -212,15 +228,13 @@ static ALWAYS_INLINE bool receive_from_memory(struct message *message, const str
     return true;
 }
 
-enum error msg_receive(const struct envelope *from, const struct buffer *data,
-                       struct outcome *outcome)
+struct request *msg_receive_or_start(const struct envelope *from, const struct buffer *data,
+                                     struct outcome *outcome)
 {
-    struct outcome ignored;
-    outcome = outcome ? outcome : &ignored;
     if (UNLIKELY(from->rank < 0)) {
         if (from->rank == RANK_NONE) {
             *outcome = from_nobody;
-            return OK;
+            return NULL;
         }
         context_note_wildcard(from->context);
     }
@@ -228,10 +242,18 @@ enum error msg_receive(const struct envelope *from, const struct buffer *data,
     struct message *message = NULL;
     if (context_may_match(from->context, process))
         message = take_unexpected(from->context, process, from->tag);
-    enum error error = OK;
-    if (!(message ? receive_from_memory(message, data, outcome)
-                  : receive_from_link(from, process, data, outcome)))
-        error = request_finish(start(from, process, data, message), outcome);
+    bool is_over = message ? receive_from_memory(message, data, outcome)
+                           : receive_from_link(from, process, data, outcome);
+    return is_over ? NULL : start(from, process, data, message);
+}
+
+enum error msg_receive(const struct envelope *from, const struct buffer *data,
+                       struct outcome *outcome)
+{
+    struct outcome ignored;
+    outcome = outcome ? outcome : &ignored;
+    struct request *request = msg_receive_or_start(from, data, outcome);
+    enum error error = request ? request_finish(request, outcome) : OK;
     if (msg_progress_is_due(from->context->msg))
         msg_progress_between_receives(from->context->msg, false);
     return error;

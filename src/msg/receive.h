@@ -15,6 +15,14 @@ struct message;
 struct request *msg_start_receive_taken(struct context *context, struct message *taken,
                                         const struct buffer *data);
 
+/* msg_start_receive() from one rank, where that takes no more than posting it. Otherwise NULL. */
+struct request *msg_post_receive(const struct envelope *from, const struct buffer *data);
+
+/* For a caller that is about to wait: NULL if the message came whole within a few microseconds, and
+ * then there is no error. It makes no other progress. */
+struct request *msg_receive_or_start(const struct envelope *from, const struct buffer *data,
+                                     struct outcome *outcome);
+
 /* A blocking receive from one rank with one tag, into plain memory that a packet could fill. If the
  * message is not the next on that rank's private ring within a few microseconds, this does
  * nothing and gives false. Otherwise it sets `data->bytes` to what came. */

@@ -141,4 +141,5 @@ static enum error send_cancel(struct request *send)
 const struct request_kind send_kind = {.describe = describe_send,
                                        .cancel = send_cancel,
                                        .abandon = freed_send_abandon,
-                                       .is_point_to_point = true};
+                                       .is_point_to_point = true,
+                                       .is_plain = true};

@@ -83,6 +83,7 @@ struct wait_description {
         uint64_t context, sequence;
         char name[NAME_BYTES]; /* empty outside collectives */
         int32_t root;
+        uint32_t arithmetic; /* of a reduction: equal where its operation and format are */
     } collective;
     struct stack stack; /* filled in last, and only for people */
 };

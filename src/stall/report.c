@@ -131,6 +131,7 @@ static bool agree(const struct wait_description *a, const struct wait_descriptio
 {
     /* On an intercommunicator, the two sides name the root differently. */
     return strcmp(a->collective.name, b->collective.name) == 0 &&
+           a->collective.arithmetic == b->collective.arithmetic &&
            (a->collective.root == b->collective.root || a->collective.root < 0 ||
             b->collective.root < 0);
 }
@@ -143,7 +144,9 @@ static void add_side(struct report_output *writer, const struct wait_description
     }
     add_ranks(writer, writer->group);
     text_add(writer->text, " called %s", name_stack(writer, side));
-    if (side->collective.root >= 0)
+    if (side->collective.arithmetic)
+        text_add(writer->text, " with %s", side->arguments);
+    else if (side->collective.root >= 0)
         text_add(writer->text, " with root %d", side->collective.root);
 }
 
@@ -181,8 +184,11 @@ static void add_disagreement(struct report_output *writer)
     if (!one)
         return;
     bool same_name = strcmp((*one)->collective.name, other->collective.name) == 0;
+    bool same_arithmetic = (*one)->collective.arithmetic == other->collective.arithmetic;
     text_add(writer->text, "\n  the ranks disagree on %s: ",
-             same_name ? "the root of a collective" : "which collective comes next");
+             !same_name        ? "which collective comes next"
+             : same_arithmetic ? "the root of a collective"
+                               : "the datatype or operation of a reduction");
     add_side(writer, *one);
     text_add(writer->text, ", but ");
     add_side(writer, other);

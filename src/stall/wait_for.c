@@ -158,13 +158,14 @@ void wait_for_set_remark(struct wait_for *wait_for, const char *format, ...)
 }
 
 void wait_for_set_collective(struct wait_for *wait_for, uint64_t context, uint64_t sequence,
-                             const char *name, int root)
+                             const char *name, int root, uint32_t arithmetic)
 {
     if (!wait_for->telling || wait_for->description.collective.name[0])
         return;
     wait_for->description.collective.context = context;
     wait_for->description.collective.sequence = sequence;
     wait_for->description.collective.root = root;
+    wait_for->description.collective.arithmetic = arithmetic;
     snprintf(wait_for->description.collective.name, sizeof wait_for->description.collective.name,
              "%s", name);
 }

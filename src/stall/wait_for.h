@@ -54,9 +54,10 @@ void wait_for_set_prefix(struct wait_for *wait_for, const char *format, ...) PRI
 void wait_for_set_remark(struct wait_for *wait_for, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* The wait is in the `sequence`th collective on `context`, so that a report can point at ranks
- * that disagree on `name` or `root` (UNDEFINED if it has none). Call it before adding requests. */
+ * that disagree on `name`, `root` (UNDEFINED if it has none) or `arithmetic` (0 if it has none).
+ * Call it before adding requests. */
 void wait_for_set_collective(struct wait_for *wait_for, uint64_t context, uint64_t sequence,
-                             const char *name, int root);
+                             const char *name, int root, uint32_t arithmetic);
 
 /* The MPI call that the thread inside the library is making. api/ sets it on entry. */
 struct origin {

@@ -36,6 +36,18 @@ int main(int argc, char **argv)
     } else if (strcmp(scene, "root") == 0) {
         MPI_Bcast(&value, 1, MPI_INT, rank == 0 ? 1 : 2, world);
         MPI_Barrier(world);
+    } else if (strcmp(scene, "op") == 0) {
+        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, rank == 0 ? MPI_SUM : MPI_MAX, world);
+    } else if (strcmp(scene, "type") == 0) {
+        MPI_Request request;
+        MPI_Iallreduce(MPI_IN_PLACE, &value, 1, rank == 0 ? MPI_INT : MPI_FLOAT, MPI_SUM, world,
+                       &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else if (strcmp(scene, "alias") == 0) {
+        value = 1;
+        MPI_Allreduce(MPI_IN_PLACE, &value, 1, rank == 0 ? MPI_INT : MPI_UINT32_T, MPI_SUM, world);
+        if (value != 2)
+            MPI_Abort(world, 1);
     } else if (strcmp(scene, "absent") == 0 && rank != 0) {
         MPI_Request request;
         MPI_Ibarrier(world, &request);

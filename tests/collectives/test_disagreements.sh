@@ -20,6 +20,9 @@ for use in fresh busy; do
     reported 2 kind $use 'MPI_Barrier*MPI_Allreduce' &
     reported 5 kind $use 'MPI_Barrier' &
     reported 3 root $use 'MPI_Bcast(root 1)' &
+    reported 2 op $use 'operation of a reduction*MPI_INT, MPI_SUM*MPI_INT, MPI_MAX' &
+    reported 3 type $use 'operation of a reduction*MPI_INT, MPI_SUM*MPI_FLOAT, MPI_SUM' &
+    timeout 60 "$build/bin/mpiexec" -n 2 "$scratch/disagree" alias $use || touch "$scratch/failures"
     reported 3 absent $use 'MPI_Wait' &
     WEIR_STRICT=1 reported 3 early $use 'MPI_Bcast' &
     timeout 60 "$build/bin/mpiexec" -n 3 "$scratch/disagree" early $use || touch "$scratch/failures"

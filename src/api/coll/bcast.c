@@ -37,8 +37,8 @@ static COLD int checked_bcast(struct call *call, struct comm *comm, int root,
     return collective_finish(call, comm, &collective, form);
 }
 
-static int bcast(struct call *call, void *buffer, MPI_Count count, MPI_Datatype type, int root,
-                 MPI_Comm handle, const struct collective_form *form)
+static ALWAYS_INLINE int bcast(struct call *call, void *buffer, MPI_Count count, MPI_Datatype type,
+                               int root, MPI_Comm handle, const struct collective_form *form)
 {
     struct comm *comm = arg_comm(call, handle);
     struct blocks data = {0};
@@ -48,6 +48,10 @@ static int bcast(struct call *call, void *buffer, MPI_Count count, MPI_Datatype 
         return checked_bcast(call, comm, collective.root, ONE(buffer, count, type), form);
     if (collective.root != RANK_NONE)
         data.first = arg_buffer(call, buffer, count, type);
+    if (!form && call_ok(call) && !call_is_checked(call)) {
+        call->error = collective_bcast(comm->coll, &data.first, collective.root);
+        return call_finish(call);
+    }
     return collective_finish(call, comm, &collective, form);
 }
 

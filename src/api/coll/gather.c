@@ -2,9 +2,9 @@
 #include "api/args/collective.h"
 
 /* `all` has a block for each rank and matters only at the root; `own` is a rank's one block. */
-static int rooted(struct call *call, enum collective_kind kind, struct collective_side *own,
-                  struct collective_side *all, int root, MPI_Comm handle,
-                  const struct collective_form *form)
+static HOT int rooted(struct call *call, enum collective_kind kind, struct collective_side *own,
+                      struct collective_side *all, int root, MPI_Comm handle,
+                      const struct collective_form *form)
 {
     struct comm *comm = arg_comm(call, handle);
     struct collective collective = {.kind = kind, .root = arg_root(call, comm, root)};

@@ -67,10 +67,20 @@ int MPI_Recv_c(void *buf, MPI_Count count, MPI_Datatype type, int source, int ta
     return blocking_receive(CALL(), buf, count, type, source, tag, comm, status);
 }
 
+static HOT NOINLINE int irecv_generally(void *buf, int count, MPI_Datatype type, int source,
+                                        int tag, MPI_Comm comm, MPI_Request *request,
+                                        const void *site)
+{
+    return request_receive(CALL_AS("MPI_Irecv", site), buf, count, type, source, tag, comm, request,
+                           FORM_NONBLOCKING);
+}
+
 HOT int MPI_Irecv(void *buf, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
                   MPI_Request *request)
 {
-    return request_receive(CALL(), buf, count, type, source, tag, comm, request, FORM_NONBLOCKING);
+    if (shortcut_post(ORIGIN(), buf, count, type, source, tag, comm, request))
+        return MPI_SUCCESS;
+    return irecv_generally(buf, count, type, source, tag, comm, request, ORIGIN().site);
 }
 
 int MPI_Irecv_c(void *buf, MPI_Count count, MPI_Datatype type, int source, int tag, MPI_Comm comm,

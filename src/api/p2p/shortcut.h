@@ -8,18 +8,18 @@
 #include "comm/comm.h"
 #include "link/link.h"
 
-/* False unless the buffer is a short array of a predefined type with no gaps. */
+/* False unless the buffer is an array of a predefined type with no gaps, of that much at most. */
 static ALWAYS_INLINE bool shortcut_buffer(const void *buf, int count, MPI_Datatype type,
-                                          struct buffer *data)
+                                          unsigned limit_bytes, struct buffer *data)
 {
-    if ((unsigned)count > PACKET_INLINE_BYTES)
+    if ((unsigned)count > limit_bytes)
         return false;
     uint32_t index = datatype_index(type);
     if (UNLIKELY(index >= TYPE_PREDEFINED_END))
         return false;
     size_t size = datatype_dense_sizes[index];
     *data = buffer_of_bytes(buf, (size_t)count * size);
-    if (data->bytes - 1 >= PACKET_INLINE_BYTES)
+    if (data->bytes - 1 >= limit_bytes)
         return count == 0 && size > 0 && buf != MPI_IN_PLACE;
     return LIKELY(buf && buf != MPI_IN_PLACE);
 }
@@ -41,7 +41,8 @@ static ALWAYS_INLINE bool shortcut_send(struct origin origin, const void *buf, i
     struct buffer data;
     struct envelope to;
     struct shortcut shortcut;
-    if (!shortcut_buffer(buf, count, type, &data) || !shortcut_begin(&shortcut, origin))
+    if (!shortcut_buffer(buf, count, type, PACKET_INLINE_BYTES, &data) ||
+        !shortcut_begin(&shortcut, origin))
         return false;
     bool is_sent = shortcut_envelope(dest, tag, comm, &to) && msg_send_short(&to, &data);
     if (LIKELY(is_sent))
@@ -57,7 +58,7 @@ static ALWAYS_INLINE bool shortcut_receive(struct origin origin, void *buf, int 
     struct buffer data;
     struct envelope from;
     struct shortcut shortcut;
-    if (!shortcut_buffer(buf, count, type, &data) ||
+    if (!shortcut_buffer(buf, count, type, PACKET_INLINE_BYTES, &data) ||
         UNLIKELY(!status && status != MPI_STATUS_IGNORE) || !shortcut_begin(&shortcut, origin))
         return false;
     bool is_received =
@@ -67,6 +68,24 @@ static ALWAYS_INLINE bool shortcut_receive(struct origin origin, void *buf, int 
         status_from_outcome(status,
                             &(struct outcome){.source = source, .tag = tag, .bytes = data.bytes});
     return is_received;
+}
+
+static ALWAYS_INLINE bool shortcut_post(struct origin origin, void *buf, int count,
+                                        MPI_Datatype type, int source, int tag, MPI_Comm comm,
+                                        MPI_Request *handle)
+{
+    struct buffer data;
+    struct envelope from;
+    struct shortcut shortcut;
+    if (UNLIKELY(!handle) || !shortcut_buffer(buf, count, type, INT32_MAX, &data) ||
+        !shortcut_begin(&shortcut, origin))
+        return false;
+    const struct request *request =
+        shortcut_envelope(source, tag, comm, &from) ? msg_post_receive(&from, &data) : NULL;
+    if (LIKELY(request))
+        *handle = request_hand_out(request);
+    shortcut_end(shortcut);
+    return request;
 }
 
 #endif

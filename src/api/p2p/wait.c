@@ -206,11 +206,35 @@ static ALWAYS_INLINE int batch_finish(struct call *call, const struct completion
     return call_finish(call);
 }
 
+/* Retires requests from the batch's next on, for as long as they are plainly over. */
+static ALWAYS_INLINE void batch_retire_plain(struct completion_batch *batch)
+{
+    struct msg *msg = process_msg;
+    MPI_Request *handles = batch->array.retired;
+    int place = batch->done_count;
+    for (; place < batch->array.count; place++) {
+        const struct outcome *outcome = request_retire_plainly(msg, request_index(handles[place]));
+        if (!outcome)
+            break;
+        handles[place] = MPI_REQUEST_NULL;
+        if (batch->statuses != MPI_STATUSES_IGNORE) {
+            status_from_outcome(&batch->statuses[place], outcome);
+            batch->statuses[place].MPI_ERROR = MPI_SUCCESS;
+        }
+    }
+    batch->done_count = place;
+}
+
 /* One pass. It stops at a bad handle, having completed the requests before it in the usual way. */
 static ALWAYS_INLINE void batch_conclude_all(struct call *call, struct completion_batch *batch)
 {
     const struct request_array *array = &batch->array;
-    for (int i = 0; i < array->count; i++) {
+    for (;;) {
+        if (array->retired && call->gated <= CALL_LOCKED)
+            batch_retire_plain(batch);
+        int i = batch->done_count;
+        if (i == array->count)
+            return;
         struct request *request = arg_request_or_null(call, array->handles[i]);
         if (!call_ok(call))
             return;

@@ -9,7 +9,8 @@ static int area_count;
 static struct list open_areas = {&open_areas, &open_areas};
 
 #define BANK_BYTES_PER_RANK (128 * KIB)
-#define BANK_LIMIT_BYTES (8 * MIB)
+/* Past 256 ranks a share of a large reduction is too small, and messages do better. */
+#define BANK_LIMIT_BYTES (32 * MIB)
 
 /* How much a rank may read to combine a whole allreduce by itself. On an oversubscribed host only
  * one rank does, and syncs cost far more. */

@@ -49,6 +49,7 @@ struct shm_area {
     struct shm_slot *next_slots; /* of the next round: one for each rank, and one for a result */
     int round_count;             /* in this epoch */
     size_t arena_used_bytes;
+    unsigned swaps; /* a bit for each bank of the arena; see round_swap_cells() */
 
     int size, rank;
     bool is_oversubscribed; /* agreed among the ranks */

@@ -49,6 +49,7 @@ static bool allreduce_whole(const struct shm_operation *operation,
     if (bytes > SLOT_DATA_BYTES)
         shm_make_room(operation, bytes, area->level_count * (area->size + 1));
     struct shm_round round = round_take(area, bytes, area->size + 1);
+    round_swap_cells(area, &round, bytes);
     elements_copy(reduction, round_cell(&round, area->rank), reduction->input);
     return shm_sync(operation, &round, reduction);
 }
@@ -195,6 +196,7 @@ bool shm_exchange(struct shm_area *area, const struct collective_id *id,
         operation.length = SLOT_MISMATCH;
     shm_make_room(&operation, bytes * block_count, area->size);
     struct shm_round round = round_take(area, bytes * block_count, area->size);
+    round_swap_cells(area, &round, bytes * block_count);
     for (int i = 0; i < block_count; i++) {
         struct buffer block = blocks_at(outgoing, i);
         buffer_read(&block, 0, round_cell(&round, area->rank) + i * bytes, MIN(bytes, given_bytes));

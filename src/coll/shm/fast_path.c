@@ -5,13 +5,12 @@
 #include "coll/schedule.h"
 #include "coll/shm/slot.h"
 #include "os/processor.h"
+#include "os/settings.h"
 
 /* Finishes a sync whose slots did not all come at once, or did not agree. */
-static NOINLINE bool fast_sync_slowly(struct coll_comm *comm, enum collective_kind kind,
-                                      size_t bytes)
+static NOINLINE bool fast_sync_slowly(struct collective_id id, size_t bytes)
 {
-    struct shm_area *area = comm->local.area;
-    struct collective_id id = {comm, comm->sequence - 1, kind, UNDEFINED};
+    struct shm_area *area = id.comm->local.area;
     struct shm_operation operation = shm_operation_begin(area, &id, bytes);
     struct shm_round round = round_take(area, 0, 0);
     bool agree = shm_await(&operation, &round, 0, area->size);
@@ -20,11 +19,12 @@ static NOINLINE bool fast_sync_slowly(struct coll_comm *comm, enum collective_ki
 }
 
 /* This rank's data is in its slot already. Returns whether all ranks have `bytes` of it. */
-static ALWAYS_INLINE bool fast_sync(struct coll_comm *comm, enum collective_kind kind, size_t bytes)
+static ALWAYS_INLINE bool fast_sync(struct coll_comm *comm, enum collective_kind kind,
+                                    const struct reduction *reduction, size_t bytes)
 {
     struct shm_area *area = comm->local.area;
     struct shm_slot *slots = area->next_slots, *own = &slots[area->rank];
-    struct collective_id id = collective_id_take(comm, kind, UNDEFINED);
+    struct collective_id id = collective_id_take(comm, kind, UNDEFINED, reduction);
     struct shm_operation operation = shm_operation_begin(area, &id, bytes);
     slot_publish(&operation, own, operation.length);
     level_wake(&area->levels[0]);
@@ -40,11 +40,14 @@ static ALWAYS_INLINE bool fast_sync(struct coll_comm *comm, enum collective_kind
     const struct shm_slot *end = slots + area->size;
     for (const struct shm_slot *slot = slots; slot < end; slot++)
         __builtin_prefetch(slot);
-    for (const struct shm_slot *slot = slots; slot < end; slot++)
+    for (const struct shm_slot *slot = slots; slot < end; slot++) {
         while (slot != own &&
-               !(slot_is_published(&operation, slot) && slot->length == operation.length))
+               !(slot_is_published(&operation, slot) && slot->length == operation.length)) {
             if (UNLIKELY(--polls == 0))
-                return fast_sync_slowly(comm, kind, bytes);
+                return fast_sync_slowly(id, bytes);
+            processor_relax();
+        }
+    }
     shm_area_begin_epoch(area);
     return true;
 }
@@ -53,7 +56,7 @@ enum error collective_barrier(struct coll_comm *comm)
 {
     const struct shm_area *area = comm->local.area;
     if (LIKELY(area && area->is_flat)) {
-        fast_sync(comm, COLLECTIVE_BARRIER, 0);
+        fast_sync(comm, COLLECTIVE_BARRIER, NULL, 0);
         return OK;
     }
     static const struct collective barrier = {.kind = COLLECTIVE_BARRIER, .root = UNDEFINED};
@@ -82,7 +85,7 @@ HOT enum error collective_allreduce(struct coll_comm *comm, const struct reducti
     alignas(max_align_t) char own[SLOT_DATA_BYTES];
     memory_copy(own, reduction->input, bytes);
     memory_copy(slots[area->rank].data, reduction->input, bytes);
-    if (UNLIKELY(!fast_sync(comm, COLLECTIVE_ALLREDUCE, bytes)))
+    if (UNLIKELY(!fast_sync(comm, COLLECTIVE_ALLREDUCE, reduction, bytes)))
         return error_sizes_differ(RANK_ANY, bytes);
     if (area->size == 2) {
         combine_unlocked(reduction->op, type, reduction->count,
@@ -93,5 +96,42 @@ HOT enum error collective_allreduce(struct coll_comm *comm, const struct reducti
     struct shm_round round = {slots, slots->data, sizeof *slots};
     operands_combine(area, &(struct shm_operands){.round = &round, .count = area->size, .own = own},
                      reduction, reduction->output);
+    return OK;
+}
+
+static NOINLINE enum error bcast_generally(struct coll_comm *comm, const struct buffer *data,
+                                           int root)
+{
+    struct blocks block = {.first = *data};
+    return collective_run(comm, &(struct collective){COLLECTIVE_BCAST, root, .incoming = &block});
+}
+
+HOT enum error collective_bcast(struct coll_comm *comm, const struct buffer *data, int root)
+{
+    struct shm_area *area = comm->local.area;
+    if (UNLIKELY(!area || !area->is_flat || data->type || data->bytes - 1 >= SLOT_DATA_BYTES ||
+                 area->round_count >= ROUNDS_AHEAD || settings.strict))
+        return bcast_generally(comm, data, root);
+
+    struct collective_id id = collective_id_take(comm, COLLECTIVE_BCAST, root, NULL);
+    struct shm_operation operation = shm_operation_begin(area, &id, data->bytes);
+    struct shm_round round = round_take(area, 0, 0);
+    struct shm_slot *slot = &round.slots[root];
+    if (area->rank == root) {
+        memory_copy(slot->data, data->base, data->bytes);
+        slot_publish(&operation, slot, operation.length);
+        level_wake(&area->levels[0]);
+        coll_comm_progress_if_due(comm);
+        return OK;
+    }
+    coll_comm_progress_if_due(comm);
+    for (int polls = SPIN_POLLS; !slot_is_published(&operation, slot); polls--) {
+        if (UNLIKELY(polls == 0))
+            (void)shm_await(&operation, &round, root, 1);
+        processor_relax();
+    }
+    if (UNLIKELY(slot->length != operation.length))
+        return error_sizes_differ(root, data->bytes);
+    memory_copy(data->base, slot->data, data->bytes);
     return OK;
 }

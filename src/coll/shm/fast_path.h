@@ -1,6 +1,6 @@
-/* The shortest path for a barrier and a small allreduce: a sync on a flat shared area, with the
- * data in the slots. What counts is the time from seeing the others' slots to publishing the next
- * one, so whatever can be is done while the lines cross between cores. */
+/* The shortest path for a barrier, a small allreduce and a small broadcast: a flat shared area,
+ * with the data in the slots. What counts is the time from seeing the others' slots to publishing
+ * the next one, so whatever can be is done while the lines cross between cores. */
 #ifndef COLL_SHM_FAST_PATH_H
 #define COLL_SHM_FAST_PATH_H
 
@@ -8,8 +8,9 @@
 
 struct coll_comm;
 
-/* Both do what collective_run() does, and fall back on it. */
+/* These do what collective_run() does, and fall back on it. */
 enum error collective_barrier(struct coll_comm *comm);
 enum error collective_allreduce(struct coll_comm *comm, const struct reduction *reduction);
+enum error collective_bcast(struct coll_comm *comm, const struct buffer *data, int root);
 
 #endif

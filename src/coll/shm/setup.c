@@ -29,7 +29,7 @@ static void *mapping_obtain(struct schedule *schedule, const struct subgroup *no
     return mapping;
 }
 
-void shm_set_up(struct schedule *schedule)
+NOINLINE void shm_set_up(struct schedule *schedule)
 {
     struct coll_comm *comm = schedule->id.comm;
     struct subgroup *node_ranks = coll_comm_node_ranks(comm);

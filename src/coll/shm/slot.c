@@ -77,6 +77,8 @@ static ALWAYS_INLINE bool waiter_spin(struct slot_waiter *waiter)
             return true;
         if (yields)
             processor_yield();
+        else
+            processor_relax();
     }
     return false;
 }
@@ -92,8 +94,8 @@ static ALWAYS_INLINE void waiter_wait(struct slot_waiter *waiter)
         waiter_block(waiter);
 }
 
-bool shm_await(const struct shm_operation *operation, const struct shm_round *round, int first,
-               int count)
+NOINLINE bool shm_await(const struct shm_operation *operation, const struct shm_round *round,
+                        int first, int count)
 {
     struct slot_waiter waiter = {operation, round->slots, NULL, first, first + count};
     waiter_wait(&waiter);

@@ -8,8 +8,8 @@
 #include "msg/msg.h"
 
 enum {
-    SPIN_POLLS = 512, /* before msg_wait() takes over: a few transfers between cores */
-    SPIN_YIELDS = 4,  /* the same, when ranks share processors */
+    SPIN_POLLS = 64, /* before msg_wait() takes over: a few transfers between cores */
+    SPIN_YIELDS = 4, /* the same, when ranks share processors */
 };
 
 /* No size has this length. */
@@ -23,7 +23,7 @@ static inline uint32_t slot_length(size_t bytes)
 struct shm_round {
     struct shm_slot *slots;
     char *cells;
-    size_t stride;
+    ptrdiff_t stride;
 };
 
 /* One rank's part in one collective. */
@@ -36,7 +36,7 @@ struct shm_operation {
 static inline struct shm_operation shm_operation_begin(struct shm_area *area,
                                                        const struct collective_id *id, size_t bytes)
 {
-    uint32_t tag = collective_id_blocking_tag(id, collective_id_subject(id->kind, id->root, false));
+    uint32_t tag = collective_id_blocking_tag(id, collective_id_subject(id, id->root, false));
     return (struct shm_operation){area, id, tag, slot_length(bytes)};
 }
 
@@ -49,8 +49,8 @@ static inline struct shm_round round_take(struct shm_area *area, size_t bytes, i
     if (bytes > SLOT_DATA_BYTES) {
         round.cells =
             area->arena + area->epoch % ARENA_BANKS * area->bank_bytes + area->arena_used_bytes;
-        round.stride = round_up(bytes, sizeof(struct shm_slot));
-        area->arena_used_bytes += round.stride * cell_count;
+        round.stride = (ptrdiff_t)round_up(bytes, sizeof(struct shm_slot));
+        area->arena_used_bytes += (size_t)(round.stride * cell_count);
     }
     return round;
 }
@@ -58,6 +58,20 @@ static inline struct shm_round round_take(struct shm_area *area, size_t bytes, i
 static inline char *round_cell(const struct shm_round *round, int index)
 {
     return round->cells + index * round->stride;
+}
+
+/* For a round in which each rank reads the others' cells. A pair takes turns at its two, so that
+ * each writes the lines that it read last, and has in its cache; link/shm/cells.h has the gain. */
+static inline void round_swap_cells(struct shm_area *area, struct shm_round *round, size_t bytes)
+{
+    if (area->size != 2 || !area->is_flat || bytes <= SLOT_DATA_BYTES)
+        return;
+    unsigned bank = 1U << area->epoch % ARENA_BANKS;
+    area->swaps ^= bank;
+    if (area->swaps & bank) {
+        round->cells += round->stride;
+        round->stride = -round->stride;
+    }
 }
 
 /* Ends the epoch with a sync that carries no data. */

@@ -47,6 +47,8 @@ struct request_kind {
 
     /* Only a call by the peer's program can complete it, and never the peer's background work. */
     bool is_point_to_point;
+
+    bool is_plain; /* it has no start(), result() or destroy() */
 };
 
 struct request {

@@ -90,6 +90,19 @@ enum error request_retire(struct request *request)
     return OK;
 }
 
+const struct outcome *request_retire_plainly(struct msg *msg, uint32_t index)
+{
+    struct request *request = request_pool_at(msg, index);
+    if (index == REQUEST_SENT_INDEX)
+        return &request->outcome;
+    if (!request || !request->complete || !request->live || request->freed ||
+        UNLIKELY(!request->kind->is_plain || !request->context || request->outcome.error ||
+                 request->callback_due || request->outlived || request->context->references == 1))
+        return NULL;
+    request_give_back(request);
+    return &request->outcome;
+}
+
 enum error request_start(struct request *request)
 {
     if (request->callback_due)

@@ -24,6 +24,10 @@ enum error request_result(struct request *request);
 /* What a successful wait does last: a persistent request goes inactive, any other is freed. */
 enum error request_retire(struct request *request);
 
+/* The same by index, for a send or receive that has succeeded and needs nothing more. Gives its
+ * outcome, which is good until the next request is made. For any other, it gives NULL. */
+const struct outcome *request_retire_plainly(struct msg *msg, uint32_t index);
+
 enum error request_start(struct request *request);
 enum error request_cancel(struct request *request);
 
