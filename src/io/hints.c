@@ -1,8 +1,8 @@
 #include "io/hints.h"
 
 #include "base/memory.h"
+#include "coll/coll_comm.h"
 #include "io/storage.h"
-#include "job/job.h"
 
 #include <sys/stat.h>
 
@@ -17,11 +17,18 @@ static const char sieving_keys[][16] = {[IO_READ] = "romio_ds_read", [IO_WRITE] 
 static const char mode_names[][16] = {
     [HINT_AUTOMATIC] = "automatic", [HINT_ENABLE] = "enable", [HINT_DISABLE] = "disable"};
 
-struct file_hints hints_default(int rank_count)
+/* Of the members alone, since those of two jobs must agree. */
+static int host_count_of(const struct comm *comm)
+{
+    const struct host_layout *hosts = coll_comm_hosts(comm->coll);
+    return hosts ? hosts->leaders.size : joined_spans_hosts(comm->local) ? comm->size : 1;
+}
+
+struct file_hints hints_default(const struct comm *comm)
 {
     return (struct file_hints){.domain_bytes = 2 * MIB,
                                .aggregator_count =
-                                   MIN(rank_count, AGGREGATORS_PER_HOST * job.host_count),
+                                   MIN(comm->size, AGGREGATORS_PER_HOST * host_count_of(comm)),
                                .permissions = DEFFILEMODE};
 }
 

@@ -2,6 +2,7 @@
 #ifndef IO_HINTS_H
 #define IO_HINTS_H
 
+#include "comm/comm.h"
 #include "comm/info.h"
 
 #include <sys/types.h>
@@ -15,7 +16,7 @@ struct file_hints {
     mode_t permissions;
 };
 
-struct file_hints hints_default(int rank_count);
+struct file_hints hints_default(const struct comm *comm);
 void hints_update(struct file_hints *hints, const struct info *info, int rank_count);
 struct info *hints_report(const struct file_hints *hints, const char *file_name);
 

@@ -129,7 +129,7 @@ enum error file_open(struct comm *parent, enum error error, const char *name, un
     struct file *file = memory_zeroed(1, sizeof *file);
     file->comm = comm;
     file->mode = mode;
-    file->hints = hints_default(comm->size);
+    file->hints = hints_default(comm);
     hints_update(&file->hints, info, comm->size);
     list_init(&file->collectives);
     storage_init(&file->storage, name ? name : "");

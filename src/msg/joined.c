@@ -9,6 +9,7 @@
 #include "msg/lifecycle.h"
 #include "msg/outside.h"
 #include "msg/progress.h"
+#include "msg/publish.h"
 #include "msg/wait.h"
 #include "os/clock.h"
 #include "os/descriptors.h"
@@ -376,6 +377,7 @@ void joined_end(const struct rank_map *remote)
     hold_group(remote, -1);
     if (--self.join_count == 0)
         listener_close(&self.listener);
+    publish_now(process_msg, clock_now_ns()); /* the program may now compute for long */
 }
 
 bool joined_is_in(const struct rank_map *group)
@@ -431,6 +433,7 @@ void joined_part(const struct rank_map *local, const struct rank_map *peers)
             msg_wait(process_msg, &(struct wait){has_parted, describe_parting, &process});
         }
     }
+    publish_now(process_msg, clock_now_ns());
 }
 
 static bool all_have_gone(void *unused)

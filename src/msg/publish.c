@@ -100,6 +100,19 @@ static void write_queues(struct msg *msg, struct rank_status *status)
     }
 }
 
+static void write_jobs(const struct process_table *table, struct rank_status *status)
+{
+    status->job_count = 0;
+    for (int at = 0; table && at < table->job_count && status->job_count < STATUS_JOB_LIMIT; at++) {
+        const struct joined_job *job = table->jobs[at];
+        if (job->connected_count == 0)
+            continue;
+        struct status_job *line = &status->jobs[status->job_count++];
+        *line = (struct status_job){job->first, job->size, job->kinship, ""};
+        memcpy(line->name, job->name, sizeof line->name);
+    }
+}
+
 /* The status. */
 
 static void sample_usage(struct msg *msg, int64_t now_ns)
@@ -153,6 +166,7 @@ void publish_now(struct msg *msg, int64_t now_ns)
     write_state(msg, status, now_ns);
     msg_read_figures(msg, &status->figures);
     write_queues(msg, status);
+    write_jobs(msg->platform->processes, status);
     rank_status_end(status);
 }
 

@@ -60,8 +60,14 @@ static void make_safe(struct rank_status *status, int process_count)
         for (int at = 0; at < STATUS_ENTRY_LIMIT; at++)
             TERMINATE(status->entries[queue][at].context);
     }
+    status->job_count = MIN(status->job_count, STATUS_JOB_LIMIT);
+    for (struct status_job *job = status->jobs; job < status->jobs + status->job_count; job++) {
+        job->kinship = MIN(job->kinship, KINSHIP_CHILD);
+        TERMINATE(job->name);
+    }
     wait_description_clean(&status->description);
-    if (!wait_record_check(&status->record, wait_record_bytes(&status->record), process_count))
+    if (!wait_record_check(&status->record, wait_record_bytes(&status->record),
+                           status->job_count > 0 ? INT32_MAX : process_count))
         status->described = false;
 }
 

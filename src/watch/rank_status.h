@@ -3,6 +3,7 @@
 #ifndef WATCH_RANK_STATUS_H
 #define WATCH_RANK_STATUS_H
 
+#include "job/process_table.h"
 #include "os/clock.h"
 #include "os/symbols.h"
 #include "stall/record.h"
@@ -10,7 +11,7 @@
 
 #include <stdatomic.h>
 
-enum { STATUS_PEER_LIMIT = 8, STATUS_ENTRY_LIMIT = 4 };
+enum { STATUS_PEER_LIMIT = 8, STATUS_ENTRY_LIMIT = 4, STATUS_JOB_LIMIT = 8 };
 
 enum status_state {
     STATUS_BLANK,
@@ -37,6 +38,13 @@ struct status_entry {
     char context[NAME_BYTES];
 };
 
+/* Another job that the rank is connected to, and the processes that stand for its ranks here. */
+struct status_job {
+    int32_t first, size;
+    uint8_t kinship;
+    char name[JOB_NAME_BYTES];
+};
+
 struct rank_status {
     _Atomic uint32_t sequence;        /* odd while it is being written */
     _Atomic int64_t watched_until_ns; /* written by tools, and not part of a copy */
@@ -59,6 +67,8 @@ struct rank_status {
     uint32_t peer_count, entry_counts[QUEUE_COUNT];
     struct status_peer peers[STATUS_PEER_LIMIT];
     struct status_entry entries[QUEUE_COUNT][STATUS_ENTRY_LIMIT]; /* the oldest */
+    uint32_t job_count;
+    struct status_job jobs[STATUS_JOB_LIMIT];
 
     /* While the rank is watched, the stack is that of `call` even if nothing else is described. */
     struct wait_description description;

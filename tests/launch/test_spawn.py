@@ -1,5 +1,6 @@
 """Jobs that spawn or meet others, and how they end. spawn_rank.c describes the steps."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -79,6 +80,27 @@ class OwnLauncher(Launched, Jobs):
     def test_children_that_wait_for_a_finalized_parent_are_ended(self):
         result = self.job(2, "self:0 say wait --")
         self.assert_ends(result, 86, r"(?s)of child job .*ranks 0-1 have already called MPI_Finalize")
+
+    def test_weir_ps_shows_the_children_after_their_parent(self):
+        job = self.start(1, "spawn say wait:0 sleep -- say sleep")
+        self.addCleanup(job.terminate)
+        numbers = pids(job.stdout.readline() for _ in range(3))
+        shown = ""
+        while "posted: from rank 0 of parent job" not in shown and job.poll() is None:
+            shown = must(BIN / "weir", "ps", job.pid)
+        self.assertRegex(shown, r"(?s)\Ajob \d+: 1 rank.*to ranks of child job (\d+).*\nchild job \1: 2")
+        parent = json.loads(must(BIN / "weir", "ps", "--json", job.pid))["ranks"][0]
+        self.assertEqual([(to["kind"], to["size"]) for to in parent["connected"]], [("child", 2)])
+        job.terminate()
+        finish(job)
+        self.assert_gone(numbers)
+
+    def test_each_job_has_its_own_check_and_the_parent_the_report(self):
+        report = self.names / "report.json"
+        result = self.job(2, "spawn talk -- talk", "--check", "--report", report)
+        self.assertNotIn("MPI_Comm_get_parent", result.stderr)
+        self.assertEqual(result.returncode, 0, result)
+        self.assertEqual(len(json.loads(report.read_text())["ranks"]), 2)
 
     def test_a_flood_waits_without_disk_for_a_child_that_computes(self):
         steps = "spawn flood:1 pause:0 send:0 leave -- wait drain leave"

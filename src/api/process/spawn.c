@@ -84,5 +84,8 @@ int MPI_Comm_get_parent(MPI_Comm *parent)
 {
     struct call *call = CALL();
     arg_new_comm(call, parent);
-    return comm_hand_out(call, call_ok(call) ? spawn_parent() : NULL, parent);
+    /* It is predefined, so the program need not free it. */
+    if (call_ok(call) && spawn_parent())
+        *parent = comm_handle(spawn_parent()->scope.index);
+    return call_finish(call);
 }

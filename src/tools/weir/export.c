@@ -44,6 +44,17 @@ static json_t *export_peers(const struct rank_status *status)
     return peers;
 }
 
+static json_t *export_jobs(const struct rank_status *status)
+{
+    static const char *const kinships[] = {"peer", "parent", "child"};
+    json_t *jobs = json_array();
+    for (const struct status_job *job = status->jobs; job < status->jobs + status->job_count; job++)
+        json_array_append_new(jobs, json_pack("{ss ss si si}", "job", job->name, "kind",
+                                              kinships[job->kinship], "first_rank", job->first,
+                                              "size", job->size));
+    return jobs;
+}
+
 static void add_figures(json_t *rank, const struct msg_figures *figures)
 {
     const struct {
@@ -87,6 +98,8 @@ static json_t *export_rank(const struct rank_view *view, int number)
                                  "arguments", status->description.arguments, "remark",
                                  status->description.remark, "where", view->where, "stack", stack));
     add_figures(rank, &status->figures);
+    if (status->job_count > 0)
+        json_object_set_new(rank, "connected", export_jobs(status));
     export_merge(rank, json_pack("{so s{so so so}}", "peers", export_peers(status), "oldest",
                                  "posted", export_entries(status, QUEUE_POSTED), "unexpected",
                                  export_entries(status, QUEUE_UNEXPECTED), "backlogged",

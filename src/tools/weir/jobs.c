@@ -106,27 +106,47 @@ struct monitor_segment *jobs_open_under(int pid, size_t *count)
     return segments;
 }
 
-static bool has_process(const struct monitor_segment *segment, int pid)
+static bool has_rank(const struct monitor_segment *segment, int pid)
 {
-    if (pid > 1 && is_under(segment, pid))
-        return true;
     for (int rank = 0; rank < segment->header->job_size; rank++)
         if (segment_status(segment, rank)->pid == pid && !segment_status(segment, rank)->arrived_ns)
             return true;
     return false;
 }
 
-enum fit { FITS_NOT, FITS_LOOSELY, FITS_EXACTLY };
+static int first_known_rank(const struct monitor_segment *segment)
+{
+    int rank = 0;
+    while (rank + 1 < segment->header->job_size &&
+           segment_status(segment, rank)->state == STATUS_BLANK)
+        rank++;
+    return rank;
+}
+
+/* Whether it is connected to the job that spawned it, and that has the name, if one is given. */
+static bool has_parent(const struct monitor_segment *segment, const char *name)
+{
+    const struct rank_status *status = segment_status(segment, first_known_rank(segment));
+    for (uint32_t at = 0; at < MIN(status->job_count, STATUS_JOB_LIMIT); at++)
+        if (status->jobs[at].kinship == KINSHIP_PARENT)
+            return !name || strncmp(status->jobs[at].name, name, JOB_NAME_BYTES) == 0;
+    return false;
+}
+
+enum fit { FITS_NOT, FITS_AS_CHILD, FITS_LOOSELY, FITS_EXACTLY };
 
 static enum fit fit_of(const struct monitor_segment *segment, const char *wanted)
 {
     const char *name = segment->header->job_name;
     int pid;
-    if (!wanted || strncmp(name, wanted, sizeof segment->header->job_name) == 0)
+    if (wanted && strncmp(name, wanted, sizeof segment->header->job_name) == 0)
         return FITS_EXACTLY;
-    bool fits = strncmp(name, wanted, strlen(wanted)) == 0 ||
-                (words_parse_count(wanted, &pid) && has_process(segment, pid));
-    return fits ? FITS_LOOSELY : FITS_NOT;
+    bool is_number = wanted && words_parse_count(wanted, &pid);
+    if (is_number && has_rank(segment, pid))
+        return FITS_LOOSELY;
+    bool fits = !wanted || strncmp(name, wanted, strlen(wanted)) == 0 ||
+                (is_number && pid > 1 && is_under(segment, pid));
+    return !fits ? FITS_NOT : has_parent(segment, NULL) ? FITS_AS_CHILD : FITS_LOOSELY;
 }
 
 /* Containers on one machine can make several hosts of a job visible here, and so can a fork. */
@@ -144,16 +164,28 @@ static bool are_of_one_job(const struct monitor_segment *a, const struct monitor
     return strncmp(a->header->job_name, b->header->job_name, sizeof a->header->job_name) == 0;
 }
 
+struct monitor_segment *jobs_open_children(const struct monitor_segment *parent, size_t *count)
+{
+    size_t all_count;
+    struct monitor_segment *segments = open_all("/proc/[0-9]*/fd/*", &all_count);
+    if (all_count > 0)
+        qsort(segments, all_count, sizeof *segments, compare_segments);
+    *count = 0;
+    for (size_t at = 0; at < all_count; at++)
+        if (has_parent(&segments[at], parent->header->job_name) &&
+            !are_of_one_job(parent, &segments[at]) &&
+            !(*count > 0 && are_of_one_job(&segments[*count - 1], &segments[at])))
+            segments[(*count)++] = segments[at];
+    return segments;
+}
+
 static void list(const struct monitor_segment *segments, size_t count)
 {
     for (size_t at = 0; at < count; at++) {
         if (at > 0 && are_of_one_job(&segments[at - 1], &segments[at]))
             continue;
         const struct segment_header *header = segments[at].header;
-        int rank = 0;
-        while (rank + 1 < header->job_size &&
-               segment_status(&segments[at], rank)->state == STATUS_BLANK)
-            rank++;
+        int rank = first_known_rank(&segments[at]);
         char *line = string_format("  %-24.63s %5d ranks of %.63s", header->job_name,
                                    header->job_size, segment_status(&segments[at], rank)->program);
         fprintf(stderr, "%s\n", name_clean(line));

@@ -5,11 +5,16 @@
 #include "watch/segment.h"
 
 /* `wanted` is a job's name, the start of one, or the process id of a rank or of its launcher. NULL
- * means the only job. Ends the tool with a list, if that does not single one out. */
+ * means the only job; a parent goes before its children. Ends the tool with a list, if that does
+ * not single one out. */
 struct monitor_segment jobs_choose(const char *wanted);
 
 /* Those that run under that process. The caller frees the result. */
 struct monitor_segment *jobs_open_under(int pid, size_t *count);
+
+/* Those that it has spawned and is connected to, as far as this host has ranks of theirs. The
+ * caller frees the result. */
+struct monitor_segment *jobs_open_children(const struct monitor_segment *parent, size_t *count);
 
 /* Of the process that created it. */
 bool jobs_open(int pid, struct monitor_segment *segment);

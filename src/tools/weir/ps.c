@@ -35,9 +35,26 @@ static void print_row(const struct rank_view *view, int rank)
     putchar('\n');
 }
 
-static void print_peer(const struct status_peer *peer)
+static void print_process(const struct snapshot *snapshot, const struct rank_status *status,
+                          int process)
 {
-    printf("  with rank %d:", peer->process);
+    for (const struct status_job *job = status->jobs; job < status->jobs + status->job_count;
+         job++) {
+        if (process >= job->first && process - job->first < job->size) {
+            printf("rank %d%s", process - job->first,
+                   joined_job_text(job->name, job->kinship).chars);
+            return;
+        }
+    }
+    printf(process < snapshot->rank_count ? "rank %d" : "a rank of another job", process);
+}
+
+static void print_peer(const struct snapshot *snapshot, const struct rank_status *status,
+                       const struct status_peer *peer)
+{
+    printf("  with ");
+    print_process(snapshot, status, peer->process);
+    putchar(':');
     if (peer->posted)
         printf(" %s posted;", count_text((double)peer->posted).chars);
     if (peer->unexpected)
@@ -50,14 +67,16 @@ static void print_peer(const struct status_peer *peer)
            peer->holds_back ? " (too little)" : "", size_text(peer->lent_bytes).chars);
 }
 
-static void print_entry(const struct status_entry *entry, enum status_queue queue)
+static void print_entry(const struct snapshot *snapshot, const struct rank_status *status,
+                        const struct status_entry *entry, enum status_queue queue)
 {
     static const char *const openings[QUEUE_COUNT] = {"posted: from", "unexpected: from",
                                                       "backlogged: to"};
+    printf("  %s ", openings[queue]);
     if (entry->process == RANK_ANY)
-        printf("  %s any rank", openings[queue]);
+        printf("any rank");
     else
-        printf("  %s rank %d", openings[queue], entry->process);
+        print_process(snapshot, status, entry->process);
     if (entry->tag == UNDEFINED)
         printf(", for a collective or a window");
     else if (entry->tag == TAG_ANY)
@@ -68,10 +87,11 @@ static void print_entry(const struct status_entry *entry, enum status_queue queu
            entry->context);
 }
 
-static void print_details(const struct folded_node *node, const struct rank_view *view)
+static void print_details(const struct snapshot *snapshot, const struct folded_node *node,
+                          const struct rank_view *view)
 {
     const struct rank_status *status = &view->status;
-    if (!status->described && status->peer_count == 0)
+    if (!status->described && status->peer_count == 0 && status->job_count == 0)
         return;
     printf("\n%s, %s", node->ranks, activity_names[view->activity]);
     if (node->size > 1)
@@ -84,11 +104,13 @@ static void print_details(const struct folded_node *node, const struct rank_view
         printf("  %s\n", status->description.remark);
     for (int at = 0; status->described && at < view->stack->frame_count; at++)
         printf("  #%d %s\n", at, view->stack->frames[at]);
+    for (const struct status_job *job = status->jobs; job < status->jobs + status->job_count; job++)
+        printf("  connected to ranks%s\n", joined_job_text(job->name, job->kinship).chars);
     for (uint32_t at = 0; at < status->peer_count; at++)
-        print_peer(&status->peers[at]);
+        print_peer(snapshot, status, &status->peers[at]);
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
         for (uint32_t at = 0; at < status->entry_counts[queue]; at++)
-            print_entry(&status->entries[queue][at], queue);
+            print_entry(snapshot, status, &status->entries[queue][at], queue);
 }
 
 static void print_heading(const struct snapshot *snapshot)
@@ -123,7 +145,47 @@ static void print_table(const struct snapshot *snapshot, const struct folded_gra
                "MPI.\n");
     for (const struct folded_node *node = graph->nodes; node < graph->nodes + graph->node_count;
          node++)
-        print_details(node, &snapshot->views[node->example]);
+        print_details(snapshot, node, &snapshot->views[node->example]);
+}
+
+static void print_job(const struct monitor_segment *segment, bool as_json, bool as_dot,
+                      bool wants_stacks)
+{
+    int64_t asked_ns = clock_now_ns();
+    job_refresh(segment, wants_stacks);
+    struct snapshot snapshot;
+    snapshot_take(&snapshot, segment, wants_stacks && as_json ? asked_ns : NO_STACKS);
+
+    if (as_json) {
+        json_t *document = export_snapshot(&snapshot);
+        json_dumpf(document, stdout, EXPORT_FLAGS | JSON_INDENT(1));
+        putchar('\n');
+        json_decref(document);
+    } else if (wants_stacks && !as_dot) {
+        print_stacks(&snapshot, segment, asked_ns);
+    } else {
+        struct folded_graph graph;
+        graph_build(&graph, &snapshot);
+        if (as_dot)
+            graph_print(&graph, &snapshot, stdout);
+        else
+            print_table(&snapshot, &graph);
+        graph_destroy(&graph);
+    }
+    snapshot_destroy(&snapshot);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the jobs have spawned
+static void print_children(const struct monitor_segment *parent, bool wants_stacks)
+{
+    size_t count;
+    struct monitor_segment *children = jobs_open_children(parent, &count);
+    for (size_t at = 0; at < count; at++) {
+        printf("\nchild ");
+        print_job(&children[at], false, false, wants_stacks);
+        print_children(&children[at], wants_stacks);
+    }
+    free(children);
 }
 
 int ps_main(int count, char **words)
@@ -138,28 +200,9 @@ int ps_main(int count, char **words)
         tool_fail(STATUS_USAGE, "choose one of --json and --dot");
     names_start();
     struct monitor_segment segment = jobs_choose(job);
-    int64_t asked_ns = clock_now_ns();
-    job_refresh(&segment, wants_stacks);
-    struct snapshot snapshot;
-    snapshot_take(&snapshot, &segment, wants_stacks && as_json ? asked_ns : NO_STACKS);
-
-    if (as_json) {
-        json_t *document = export_snapshot(&snapshot);
-        json_dumpf(document, stdout, EXPORT_FLAGS | JSON_INDENT(1));
-        putchar('\n');
-        json_decref(document);
-    } else if (wants_stacks && !as_dot) {
-        print_stacks(&snapshot, &segment, asked_ns);
-    } else {
-        struct folded_graph graph;
-        graph_build(&graph, &snapshot);
-        if (as_dot)
-            graph_print(&graph, &snapshot, stdout);
-        else
-            print_table(&snapshot, &graph);
-        graph_destroy(&graph);
-    }
-    snapshot_destroy(&snapshot);
+    print_job(&segment, as_json, as_dot, wants_stacks);
+    if (!as_json && !as_dot)
+        print_children(&segment, wants_stacks);
     if (fflush(stdout) != 0)
         tool_fail(STATUS_FAILURE, "cannot write the output: %m");
     return 0;

@@ -40,6 +40,8 @@ static void clean_texts(struct rank_status *status)
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
         for (uint32_t at = 0; at < status->entry_counts[queue]; at++)
             name_clean(status->entries[queue][at].context);
+    for (uint32_t at = 0; at < status->job_count; at++)
+        name_clean(status->jobs[at].name);
 }
 
 static void name_call(struct rank_view *view)

@@ -195,6 +195,27 @@ static void use_window(MPI_Comm comm, int rank, int size, bool allocates)
     MPI_Win_free(&window);
 }
 
+static void use_file(MPI_Comm comm, int rank, int size)
+{
+    char path[64];
+    (void)snprintf(path, sizeof path, "weir-test-spawn-%d", getpid());
+    MPI_Bcast(path, sizeof path, MPI_CHAR, 0, comm);
+    MPI_File file;
+    CHECK_EQUAL(MPI_File_open(comm, path,
+                              MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
+                              MPI_INFO_NULL, &file),
+                MPI_SUCCESS);
+    int next = -1;
+    MPI_File_write_ordered(file, &rank, 1, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_File_sync(file);
+    MPI_Barrier(comm);
+    MPI_File_sync(file);
+    MPI_File_read_at_all(file, (MPI_Offset)sizeof next * ((rank + 1) % size), &next, 1, MPI_INT,
+                         MPI_STATUS_IGNORE);
+    CHECK_EQUAL(next, (rank + 1) % size);
+    MPI_File_close(&file);
+}
+
 /* Both say that they are low, so the order is the library's to choose. */
 static void merge(MPI_Comm other)
 {
@@ -212,6 +233,7 @@ static void merge(MPI_Comm other)
     }
     use_window(all, rank, size, true);
     use_window(all, rank, size, false);
+    use_file(all, rank, size);
 
     MPI_Group group, ends;
     MPI_Comm_group(all, &group);
