@@ -8,6 +8,7 @@ choose_sources(core_sources LIBFABRIC link/ofi/.* link/ofi/fabric_absent.c)
 choose_sources(core_sources VALGRIND os/memcheck os/memcheck_absent.c)
 choose_sources(core_sources PMIX job/pmix job/pmix_absent.c)
 choose_sources(core_sources LIBDW "os/(debug_info|libdw.*)" os/debug_info_absent.c)
+choose_sources(core_sources LIBDW os/variables os/variables_absent.c)
 
 # Only the headers of these are needed: a job loads the libraries if it uses them.
 set(LOADED_INCLUDE_DIRS ${LIBFABRIC_INCLUDE_DIRS} ${PMIX_INCLUDE_DIRS} ${LIBDW_INCLUDE_DIRS}

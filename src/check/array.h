@@ -21,7 +21,11 @@ static inline size_t typed_array_bytes(const struct typed_array *array)
     return array->count * array->type->size;
 }
 
-/* Compares it with the memory that it lies in. `site` is that of the call that is being made. */
+/* Compares it with the memory that it lies in, from within a call of the thread that gave it. */
 void check_array(const struct check_site *site, const struct typed_array *array);
+
+/* The same for a receive. Programs give more room than they have when they know that the message is
+ * short, so that is only a note. It marks the site, and what arrives there should be checked. */
+void check_room(struct check_site *site, const struct typed_array *array);
 
 #endif

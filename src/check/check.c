@@ -20,12 +20,21 @@
 enum { FREED_HANDLES_KEPT = 1024 };
 
 static pid_t checked_process;
+static int exit_status;
 static const struct check_site *started_at; /* NULL unless the engine is running */
+
+static void note_status(int status, void *unused)
+{
+    (void)unused;
+    exit_status = status;
+}
 
 enum error check_start(void)
 {
     if (!settings.check)
         return OK;
+    if (!checked_process)
+        on_exit(note_status, NULL);
     checked_process = getpid();
     effort_start();
     started_at = check_site();
@@ -71,13 +80,21 @@ void check_failed_call(const char *text)
 }
 
 /* glibc lets a handler call exit() again: the rest is done as usual, and the last status wins. */
-static void conclude(int status, void *unused)
+static void fail(int status, void *unused)
+{
+    (void)unused;
+    if (status == 0)
+        exit(CHECK_EXIT_STATUS);
+}
+
+/* Exit handlers, and the destructors of what uses this library, may still finalize MPI, so this
+ * comes after them. A handler that is registered now runs once the other destructors have. */
+static __attribute__((destructor)) void conclude(void)
 {
     static const struct check_rule rule = {
         FINDING_ERROR, "missing-finalize",
         "Call MPI_Finalize, or MPI_Session_finalize for each session, on every path to the end."};
-    (void)unused;
-    if (status != 0)
+    if (!checked_process || checked_process != getpid() || exit_status != 0)
         return;
     if (started_at)
         finding_tell(&rule, started_at,
@@ -87,13 +104,5 @@ static void conclude(int status, void *unused)
         return;
     notice("rank %d exits with status %d, since --check found %u error%s", job.rank,
            CHECK_EXIT_STATUS, count, count == 1 ? "" : "s");
-    exit(CHECK_EXIT_STATUS);
-}
-
-/* Any exit handler or destructor may still finalize MPI. A handler that is registered while the
- * destructors run comes after them all. */
-static __attribute__((destructor)) void conclude_last(void)
-{
-    if (checked_process && checked_process == getpid())
-        on_exit(conclude, NULL);
+    on_exit(fail, NULL);
 }

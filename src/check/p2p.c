@@ -173,7 +173,8 @@ static enum error start(struct p2p_operation *operation, struct check_site *site
     forget_halves(operation);
     if (!is->copy)
         begin_use(&operation->uses[0], site, &is->send, flags);
-    begin_use(&operation->uses[1], site, &is->receive, flags | USE_WRITES);
+    if (!operation->site->overstates_room)
+        begin_use(&operation->uses[1], site, &is->receive, flags | USE_WRITES);
     operation->pending_count = 1;
     if (is->receive.array.type)
         start_receive(operation, site);
@@ -237,6 +238,11 @@ static enum error operation_result(struct request *request)
     enum error error = half ? request_result(half) : OK;
     if (half)
         request->outcome = half->outcome;
+    struct typed_array received = operation->is.receive.array;
+    if (operation->site->overstates_room && received.type && received.type->size > 0) {
+        received.count = request->outcome.bytes / received.type->size;
+        check_array(operation->site, &received);
+    }
     operation->is_open = false;
     stand_in_end(&operation->stand_in, request->outcome.bytes);
     for (size_t i = 0; i < COUNT_OF(operation->uses); i++)
@@ -287,13 +293,14 @@ static struct p2p_operation *create(const struct checked_exchange *exchange,
     operation->request = request_create(process_msg, kind, context, operation);
     if (!exchange->holder)
         operation->peers = rank_map_hold(exchange->comm->peers);
-    const struct exchange_half *halves[] = {&exchange->send, &exchange->receive};
-    for (size_t i = 0; i < COUNT_OF(halves); i++) {
-        if (halves[i]->array.type)
-            datatype_hold(halves[i]->array.type);
-        if (is_real(halves[i]))
-            check_array(operation->site, &halves[i]->array);
-    }
+    if (exchange->send.array.type)
+        datatype_hold(exchange->send.array.type);
+    if (exchange->receive.array.type)
+        datatype_hold(exchange->receive.array.type);
+    if (is_real(&exchange->send))
+        check_array(operation->site, &exchange->send.array);
+    if (is_real(&exchange->receive))
+        check_room(operation->site, &exchange->receive.array);
     return operation;
 }
 

@@ -13,6 +13,7 @@ struct check_site {
      * site instead. This is that one, or the site itself. */
     struct check_site *rough;
 
+    bool overstates_room;      /* see check/array.h */
     bool is_never_held;        /* see check/hold.h; set in the rough site */
     const struct stack *stack; /* `callee` is the name of the MPI call */
 };

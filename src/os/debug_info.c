@@ -8,16 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Some compilers write no table of addresses, so ask each unit. */
-static Dwarf_Die *unit_at(Dwfl_Module *module, Dwarf_Addr address)
-{
-    Dwarf_Addr bias;
-    Dwarf_Die *unit = dw.dwfl_module_nextcu(module, NULL, &bias);
-    while (unit && dw.dwarf_haspc(unit, address) <= 0)
-        unit = dw.dwfl_module_nextcu(module, unit, &bias);
-    return unit;
-}
-
 /* A search among the compiler's records of calls. */
 struct call_search {
     Dwarf_Addr return_address; /* given, or found */
@@ -145,7 +135,7 @@ static int read_lines(Dwarf_Die *unit, Dwarf_Addr address, struct nesting *nesti
 static int read_in(Dwfl_Module *module, const struct code_address *code, struct source_line *lines,
                    int limit)
 {
-    Dwarf_Die *unit = code->wants_lines ? unit_at(module, code->address - 1) : NULL;
+    Dwarf_Die *unit = code->wants_lines ? libdw_unit_at(module, code->address - 1) : NULL;
     struct nesting nesting = {0}, jumper = {0};
     int count = 0;
     if (unit && find_nesting(unit, code->address - 1, &nesting)) {
@@ -190,15 +180,9 @@ static struct module_file *file_open(const char *path)
     for (struct module_file *file = open_files; file; file = file->next)
         if (strcmp(file->path, path) == 0)
             return file;
-    /* By build id only: the standard search may go to a server, and a report must not wait. */
-    static Dwfl_Callbacks callbacks;
-    callbacks = (Dwfl_Callbacks){.find_elf = dw.dwfl_build_id_find_elf,
-                                 .find_debuginfo = dw.dwfl_build_id_find_debuginfo};
     struct module_file *file = memory_zeroed(1, sizeof *file);
     snprintf(file->path, sizeof file->path, "%s", path);
-    file->session = dw.dwfl_begin(&callbacks);
-    file->module = dw.dwfl_report_elf(file->session, "", path, -1, 0, true);
-    dw.dwfl_report_end(file->session, NULL, NULL);
+    file->module = libdw_open(path, &file->session);
     file->next = open_files;
     return open_files = file;
 }

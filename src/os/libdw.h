@@ -16,7 +16,8 @@
     X(dwarf_attr_integrate) X(dwarf_formstring) X(dwarf_formudata) X(dwarf_getsrcfiles)            \
     X(dwarf_filesrc) X(dwfl_addrmodule) X(dwfl_module_info) X(dwfl_report_begin_add)               \
     X(dwfl_attach_state) X(dwfl_getthread_frames) X(dwfl_frame_pc)                                 \
-    X(dwfl_thread_state_registers) X(dwfl_thread_state_register_pc)
+    X(dwfl_thread_state_registers) X(dwfl_thread_state_register_pc)                                 \
+    X(dwarf_peel_type) X(dwarf_aggregate_size) X(dwarf_getlocation_addr)
 /* clang-format on */
 #define LIBDW_DECLARE(name) __typeof__(name) *(name);
 
@@ -26,5 +27,12 @@ extern struct libdw {
 
 /* False if the host lacks it. */
 bool libdw_load(void);
+
+/* A file, at the addresses that it gives itself; NULL if it cannot be read. The caller ends the
+ * session either way. */
+Dwfl_Module *libdw_open(const char *path, Dwfl **session);
+
+/* The compilation unit that has that code, or NULL. */
+Dwarf_Die *libdw_unit_at(Dwfl_Module *module, Dwarf_Addr address);
 
 #endif

@@ -48,7 +48,8 @@ SCENARIO(read_after_sync_or_atomically, 3, "clean")
     MPI_File_close(&file);
 }
 
-SCENARIO(type_differs_from_view, 1, "error file-type", "/2 MPI_FLOAT.*2 MPI_INT/")
+SCENARIO(type_differs_from_view, 1, "error buffer-type", "error file-type",
+         "/2 MPI_FLOAT.*2 MPI_INT/")
 {
     open_file();
     MPI_File_write(file, data, 2, MPI_FLOAT, NONE); /* here */

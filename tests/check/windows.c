@@ -121,7 +121,7 @@ SCENARIO(accumulates_of_one_type, 3, "clean")
     end_fenced();
 }
 
-SCENARIO(accumulates_of_two_types, 2, "error rma-conflict", "/as MPI_FLOAT/")
+SCENARIO(accumulates_of_two_types, 2, "error buffer-type", "error rma-conflict", "/as MPI_FLOAT/")
 {
     begin_fenced();
     ADD(rank == 0 ? MPI_INT : MPI_FLOAT, MPI_SUM); /* here */
