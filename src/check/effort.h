@@ -1,5 +1,5 @@
 /* Bounds the time of the checks whose cost grows with the data or the stack. They are always made
- * for the first calls from a place, and after that while they have taken under a quarter of the run
+ * for the first calls from a place, and after that while they have taken under an eighth of the run
  * time.
  *
  *     if (effort_allows(site->call_count)) {
@@ -26,5 +26,8 @@ static inline int64_t effort_begin(void)
 }
 
 void effort_end(int64_t began_ns);
+
+/* The same rule, for a cost that is counted apart. */
+bool effort_is_affordable(int64_t spent_ns, int64_t now_ns);
 
 #endif

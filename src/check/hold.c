@@ -14,9 +14,7 @@
 /* A waiting rank looks at least this often, so the rest of a longer gap was spent outside MPI. */
 #define LONGEST_GAP_NS SECOND_NS
 
-/* Holds are in force for an eighth of the run. The first calls from a site may go well past that.
- */
-enum { SHARE_OF_RUN = 8, FIRST_CALLS_SHARE_OF_RUN = 2 };
+/* Holding the first calls from each site may take this, and half of the run. */
 #define FIRST_CALLS_ADVANCE_NS (10 * SECOND_NS)
 
 static struct {
@@ -58,9 +56,9 @@ bool hold_begin(struct hold *hold)
         settings.on_deadlock == DEADLOCK_IGNORE)
         return false;
     int64_t now_ns = clock_now_ns(), run_ns = now_ns - holds.started_ns;
-    if (holds.held_ns > (hold->site->call_count > EFFORT_FIRST_CALLS
-                             ? run_ns / SHARE_OF_RUN
-                             : run_ns / FIRST_CALLS_SHARE_OF_RUN + FIRST_CALLS_ADVANCE_NS))
+    if (hold->site->call_count > EFFORT_FIRST_CALLS
+            ? !effort_is_affordable(holds.held_ns, now_ns)
+            : holds.held_ns > run_ns / 2 + FIRST_CALLS_ADVANCE_NS)
         return false;
     if (!oldest())
         holds.looked_ns = now_ns;
