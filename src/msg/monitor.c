@@ -8,6 +8,7 @@
 #include "msg/send.h"
 #include "os/clock.h"
 #include "os/lock.h"
+#include "os/memcheck.h"
 #include "os/python.h"
 #include "watch/failure.h"
 #include "watch/recorder.h"
@@ -93,9 +94,13 @@ void monitor_join(struct platform *platform)
     platform->on_note = remote_status_on_message;
     remote_status_start(&segment, send_note);
     python_attach();
-    if (settings.stacks)
-        sampler_start(&segment);
     failure_watch_start(&segment);
+    /* Valgrind runs the program on other stacks than the kernel sees, and reports crashes itself.
+     */
+    if (settings.stacks && !memcheck_is_running()) {
+        sampler_start(&segment);
+        failure_handle_signals();
+    }
 
     struct profile *profile = segment_profile(&segment, job.rank);
     if (profile) {

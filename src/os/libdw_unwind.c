@@ -4,6 +4,7 @@
 
 #include <string.h>
 #include <unistd.h>
+#include <unwind.h>
 
 /* Stands for the frame pointer of a sleeping thread, which the kernel does not tell. */
 #define UNKNOWN_POINTER UINT64_C(0x7777000000000000)
@@ -126,14 +127,26 @@ static bool walk_with(struct stack_walk *walk, uint64_t frame_pointer, struct tr
 
 enum call_evidence { CALL_ELSEWHERE, CALL_POSSIBLE, CALL_CERTAIN };
 
-static bool is_linkage_stub(const struct thread_snapshot *snapshot, uint64_t address)
+/* What "jmp *distance(%rip)" or "call *distance(%rip)" leads to, given the address after it. */
+static uint64_t indirect_target(const struct thread_snapshot *snapshot, uint64_t after)
 {
-    char code[8];
-    return read_bytes(snapshot, address, code, sizeof code) &&
-           memmem(code, sizeof code, "\xff\x25", 2); /* jmp *offset(%rip), perhaps after endbr64 */
+    int32_t distance = 0;
+    uint64_t target = 0;
+    read_bytes(snapshot, after - sizeof distance, &distance, sizeof distance);
+    read_bytes(snapshot, after + (uint64_t)distance, &target, sizeof target);
+    return target;
 }
 
-/* Of the instruction before that address. `function` is 0 if its start is unknown. */
+/* A call into another file goes by a stub, which jumps, perhaps after an endbr64. */
+static uint64_t past_stub(const struct thread_snapshot *snapshot, uint64_t address)
+{
+    char code[8] = "";
+    read_bytes(snapshot, address, code, sizeof code);
+    const char *jump = memmem(code, sizeof code, "\xff\x25", 2);
+    return jump ? indirect_target(snapshot, address + (uint64_t)(jump - code) + 6) : address;
+}
+
+/* Whether the instruction before that address calls `function`. */
 static enum call_evidence judge_call(const struct thread_snapshot *snapshot, uint64_t address,
                                      uint64_t function)
 {
@@ -146,32 +159,36 @@ static enum call_evidence judge_call(const struct thread_snapshot *snapshot, uin
         int32_t distance;
         memcpy(&distance, end - sizeof distance, sizeof distance);
         uint64_t target = address + (uint64_t)distance;
-        return target == function                               ? CALL_CERTAIN
-               : !function || is_linkage_stub(snapshot, target) ? CALL_POSSIBLE
-                                                                : CALL_ELSEWHERE;
+        target = target == function ? target : past_stub(snapshot, target);
+        /* A library's entry may have jumped on, to a part of itself. */
+        bool enters_library = target - file.first >= file.end - file.first &&
+                              mapped_file_find(target, &file) &&
+                              function - file.first < file.end - file.first;
+        return target == function ? CALL_CERTAIN : enters_library ? CALL_POSSIBLE : CALL_ELSEWHERE;
     }
-    for (int length = 2; length <= 7; length++)
-        if (end[-length] == 0xff && (end[1 - length] >> 3 & 7) == 2) /* through a pointer */
+    if (end[-6] == 0xff && end[-5] == 0x15)
+        return indirect_target(snapshot, address) == function ? CALL_CERTAIN : CALL_ELSEWHERE;
+    /* Through a register. Other libraries leave too many remains of such calls to go by them. */
+    bool is_trusted = file_may_be_users(file.path) || file_is_c_library(file.path);
+    for (int length = 2; length <= 7 && is_trusted; length++)
+        if (end[-length] == 0xff && (end[1 - length] >> 3 & 7) == 2)
             return CALL_POSSIBLE;
     return CALL_ELSEWHERE;
 }
 
-static uint64_t function_start(Dwfl *session, uint64_t address)
+static bool ends_in_c_library(const struct trace *trace)
 {
-    Dwfl_Module *module = module_at(session, address);
-    GElf_Off offset;
-    GElf_Sym symbol;
-    return module && dw.dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL) &&
-                   offset < symbol.st_size
-               ? address - offset
-               : 0;
+    struct mapped_file file;
+    return mapped_file_find(trace->addresses[trace->count - 2], &file) &&
+           file_is_c_library(file.path);
 }
 
 /* Leaves the trace as it is, unless some candidate leads to the thread's first function. */
 static void guess_frame_pointer(struct stack_walk *walk, struct trace *trace)
 {
     const struct thread_snapshot *snapshot = walk->snapshot;
-    uint64_t function = function_start(walk->session, trace->addresses[trace->count - 1] - 1);
+    uint64_t function =
+        (uintptr_t)_Unwind_FindEnclosingFunction((void *)trace->addresses[trace->count - 1]);
     uint64_t first = round_up(walk->highest_read, 16), address;
     uint64_t end = snapshot->registers[REGISTER_STACK_POINTER] + snapshot->stack_bytes;
     struct trace guess;
@@ -182,7 +199,8 @@ static void guess_frame_pointer(struct stack_walk *walk, struct trace *trace)
                 judge_call(snapshot, address, function) != wanted)
                 continue;
             tries++;
-            if (walk_with(walk, at, &guess) && guess.count > trace->count + 1) {
+            if (walk_with(walk, at, &guess) && guess.count > trace->count + 1 &&
+                ends_in_c_library(&guess)) {
                 *trace = guess;
                 return;
             }

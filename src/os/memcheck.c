@@ -17,6 +17,11 @@ __attribute__((constructor)) static void read_run_path(void)
     memcheck_unmute();
 }
 
+bool memcheck_is_running(void)
+{
+    return RUNNING_ON_VALGRIND;
+}
+
 void memcheck_define(const void *memory, size_t bytes)
 {
     (void)VALGRIND_MAKE_MEM_DEFINED_IF_ADDRESSABLE(memory, bytes);

@@ -7,6 +7,8 @@
 
 #include "base/common.h"
 
+bool memcheck_is_running(void);
+
 /* Another process, or an adapter, has written these bytes or may write them at any time. */
 void memcheck_define(const void *memory, size_t bytes);
 

@@ -39,6 +39,13 @@ bool file_may_be_users(const char *path)
     return !file_is_installed(path) && !file_is_mpi(path) && !strstr(path_file_name(path), ".so.");
 }
 
+bool file_is_c_library(const char *path)
+{
+    const char *name = path_file_name(path);
+    return text_after(name, "libc.so") || text_after(name, "libc-") ||
+           text_after(name, "libpthread") || text_after(name, "ld-");
+}
+
 bool file_is_interpreter(const char *path)
 {
     const char *name = path_file_name(path);

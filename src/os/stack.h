@@ -61,6 +61,7 @@ bool file_is_mpi(const char *path);
 bool file_is_installed(const char *path);
 
 bool file_may_be_users(const char *path);
+bool file_is_c_library(const char *path);
 bool file_is_interpreter(const char *path);
 
 /* The steps of taking a stack, for signal handlers and for the stacks of other threads. None of

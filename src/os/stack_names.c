@@ -29,13 +29,6 @@ struct levels {
 
 /* Whose code it is. */
 
-static bool file_is_c_library(const char *path)
-{
-    const char *name = path_file_name(path);
-    return text_after(name, "libc.so") || text_after(name, "libc-") ||
-           text_after(name, "libpthread") || text_after(name, "ld-");
-}
-
 static bool source_is_library_header(const char *path)
 {
     static const char *const folders[] = {"/usr/include/", "/include/c++/", "/include/boost/",
@@ -127,6 +120,14 @@ static struct levels read_levels(const struct stack *stack)
     for (int at = levels.count - 1; at >= 0; at--) {
         is_in_layer |= stands_in_for(levels.items[at].source.function, stack->callee);
         levels.items[at].is_users &= !is_in_layer;
+    }
+    /* In a static program, the C library's frames cannot be told by their file. */
+    for (int at = levels.count - 1; at >= 0 && at >= levels.count - 4; at--) {
+        if (text_equals(levels.items[at].source.function, "main") &&
+            levels.items[at].frame->kind == FRAME_PROGRAM) {
+            levels.count = at + 1;
+            break;
+        }
     }
     /* gfortran adds a main() that calls the main program, and gives it that program's file. */
     if (levels.count > 1 && text_equals(levels.items[levels.count - 1].source.function, "main")) {

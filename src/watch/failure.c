@@ -5,7 +5,6 @@
 #include "os/futex.h"
 #include "os/launcher_output.h"
 #include "os/python.h"
-#include "os/settings.h"
 #include "os/signals.h"
 #include "os/sigterm.h"
 #include "watch/sampler.h"
@@ -183,9 +182,11 @@ void failure_tell(const char *reason, struct origin call)
         tell_of_termination();
         return;
     }
-    signals_block();
+    sigset_t mask = signals_block();
     build_stack(call);
     speak(reason);
+    announce();
+    signals_restore(&mask);
 }
 
 /* From the start, since a call before MPI_Init can fail too. */
@@ -270,21 +271,31 @@ static void give_signal_stack(void)
 
 void failure_watch_start(const struct monitor_segment *segment)
 {
-    static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
     rank_pid = getpid();
     watched = segment;
     job_on_abort = announce;
     launcher_output_keep();
-    if (!settings.stacks)
-        return;
+}
+
+void failure_handle_signals(void)
+{
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
     give_signal_stack();
     for (size_t i = 0; i < COUNT_OF(crashes); i++)
         handle_if_free(crashes[i], on_crash);
     handle_if_free(SIGTERM, on_termination);
 }
 
+/* While one thread tells of its crash, another must not end the rank as if all were well. */
+static __attribute__((destructor)) void await_failing_thread(void)
+{
+    if (failing.thread && getpid() == rank_pid)
+        take_turn();
+}
+
 void failure_watch_stop(void)
 {
+    await_failing_thread();
     watched = NULL;
     if (is_handled_by(SIGTERM, on_termination))
         signal(SIGTERM, SIG_DFL);

@@ -8,9 +8,11 @@
 #include "stall/wait_for.h"
 #include "watch/segment.h"
 
-/* The handlers of crashes stay after the stop. */
 void failure_watch_start(const struct monitor_segment *segment);
 void failure_watch_stop(void);
+
+/* After the start. The handlers of crashes stay after the stop. */
+void failure_handle_signals(void);
 
 /* Prints the reason with the calling thread's stack, from that MPI call. It works at
  * any time, also in a signal handler and with a ruined heap. */

@@ -114,6 +114,22 @@ static void child_crashes(void)
         exit(1);
 }
 
+static void *crash_now(void *unused)
+{
+    store(nowhere);
+    return unused;
+}
+
+/* The crash is being told once the rank has a child, which names the frames. */
+static void thread_crashes_at_the_end(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, crash_now, NULL);
+    while (waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) != 0)
+        continue;
+    exit(0);
+}
+
 /* The program's own handlers. */
 
 static void leave(int signal)
@@ -217,6 +233,7 @@ int main(int argc, char **argv)
         SCENARIO(scattered),
         SCENARIO(scattered_with_handler),
         SCENARIO(restless),
+        SCENARIO(thread_crashes_at_the_end),
     };
     const char *option = argc > 2 ? argv[2] : "";
     if (strcmp(option, "own_handler") == 0)

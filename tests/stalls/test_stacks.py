@@ -103,6 +103,10 @@ class Failures(Compiled):
         self.assert_has(text, "in recurse", line("overflow"))
         self.assertLess(text.count("\n"), 10, text)
 
+    def test_another_thread_cannot_hide_a_crash_by_exiting(self):
+        text = self.fail_with(128 + signal.SIGSEGV, 1, "thread_crashes_at_the_end")
+        self.assertIn(line("store"), text)
+
     def test_a_ruined_heap(self):
         self.assert_has(self.fail_with(128 + signal.SIGABRT, 1, "ruin_heap"), line("free"))
 
