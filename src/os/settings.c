@@ -66,7 +66,8 @@ const struct setting setting_table[SETTING_COUNT] = {
 /* Not settings, yet no mistakes: the launcher, the library and the benchmarks set these, and
  * the tests have WEIR_TEST_*. */
 static const char other_variables[] = "WEIR_JOB|WEIR_APPNUM|WEIR_PARENT|WEIR_COMMAND|WEIR_RANKS|"
-                                      "WEIR_CPUS|WEIR_OUTPUT|WEIR_STDERR|WEIR_LAUNCHER|WEIR_PEERS";
+                                      "WEIR_CPUS|WEIR_OUTPUT|WEIR_STDERR|WEIR_LAUNCHER|"
+                                      "WEIR_LAST_LOOK|WEIR_PEERS";
 
 const struct setting *setting_find(const char *variable)
 {

@@ -280,6 +280,9 @@ void failure_watch_start(const struct monitor_segment *segment)
 void failure_handle_signals(void)
 {
     static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    struct mapped_file library;
+    if (mapped_file_find((uintptr_t)on_crash, &library) && library.is_program)
+        tool_path(); /* while the heap is sound */
     give_signal_stack();
     for (size_t i = 0; i < COUNT_OF(crashes); i++)
         handle_if_free(crashes[i], on_crash);

@@ -13,6 +13,7 @@
 #include "watch/sampling.h"
 #include "watch/whereabouts.h"
 
+#include <errno.h>
 #include <link.h>
 #include <pthread.h>
 
@@ -24,7 +25,8 @@ enum { OWN_STACK_BYTES = 512 * KIB, EXAMINED_LIMIT = 8 };
 static struct {
     const struct monitor_segment *_Atomic segment; /* NULL while there is no sampler */
     pthread_t thread;
-    int pid, id, main_thread;
+    int pid, main_thread;
+    int64_t last_look_ns; /* by the calendar, as mpiexec asks in WEIR_LAST_LOOK; or 0 */
 } sampler;
 
 /* The program's threads write it with no care for this one, and both halves are always valid. */
@@ -110,7 +112,7 @@ static unsigned serve_what_is_asked(const struct monitor_segment *segment)
 
 /* A launcher also sends SIGTERM to the survivors of a rank that died, which needs no such report.
  */
-static unsigned tell_whereabouts(const struct monitor_segment *segment)
+static unsigned tell_whereabouts(const struct monitor_segment *segment, const char *occasion)
 {
     if (!segment_claim_ending(segment->header))
         return 0;
@@ -119,10 +121,23 @@ static unsigned tell_whereabouts(const struct monitor_segment *segment)
         int64_t asked_ns = clock_now_ns();
         sampling_ask(segment, EVERY_LOCAL_RANK, WISH_STACKS | WISH_SILENCE);
         wishes = serve_what_is_asked(segment);
-        whereabouts_tell(segment, asked_ns, "the job was sent SIGTERM");
+        whereabouts_tell(segment, asked_ns, occasion);
     }
     segment_finish_ending(segment->header);
     return wishes;
+}
+
+/* False if the time for the last look came first. */
+static bool await_request(struct segment_request *request)
+{
+    struct timespec until = {sampler.last_look_ns / SECOND_NS, sampler.last_look_ns % SECOND_NS};
+    uint32_t done = atomic_load(&request->done);
+    while (atomic_load(&request->asked) == done)
+        if (syscall(SYS_futex, &request->asked, FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME, done,
+                    sampler.last_look_ns ? &until : NULL, NULL, FUTEX_BITSET_MATCH_ANY) != 0 &&
+            errno == ETIMEDOUT)
+            return false;
+    return true;
 }
 
 static void *run(void *state)
@@ -130,12 +145,14 @@ static void *run(void *state)
     const struct monitor_segment *segment = state;
     struct segment_request *request = &segment_desk(segment, job.rank)->request;
     for (unsigned wishes = 0; !(wishes & WISH_STOP);) {
-        uint32_t done = atomic_load(&request->done);
-        while (atomic_load(&request->asked) == done)
-            syscall(SYS_futex, &request->asked, FUTEX_WAIT, done, NULL, NULL, 0);
+        if (!await_request(request)) {
+            wishes = tell_whereabouts(segment, "the job is about to reach its timeout");
+            sampler.last_look_ns = 0;
+            continue;
+        }
         wishes = serve_what_is_asked(segment);
         if (wishes & WISH_WHEREABOUTS)
-            wishes |= tell_whereabouts(segment);
+            wishes |= tell_whereabouts(segment, "the job was sent SIGTERM");
     }
     return NULL;
 }
@@ -157,6 +174,10 @@ void sampler_start(const struct monitor_segment *segment)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, stack_bytes);
+    const char *last_look = getenv("WEIR_LAST_LOOK");
+    sampler.last_look_ns = last_look ? strtoll(last_look, NULL, 10) : 0;
+    if (sampler.last_look_ns < clock_read_ns(CLOCK_REALTIME))
+        sampler.last_look_ns = 0;
     sampler.pid = getpid();
     sampler.main_thread = thread_id();
     sigset_t mask = signals_block();
@@ -169,7 +190,7 @@ void sampler_start(const struct monitor_segment *segment)
     /* The number of a thread's clock holds its id, which spares waiting for it to start. */
     clockid_t clock;
     pthread_getcpuclockid(sampler.thread, &clock);
-    threads_adopt(sampler.id = ~(clock >> 3));
+    threads_adopt(~(clock >> 3));
     pthread_setname_np(sampler.thread, "weir-sampler");
     sampler.segment = segment;
     atomic_store(&segment_desk(segment, job.rank)->pid, isolation_id());

@@ -8,7 +8,7 @@
 /* After this, `weir frames` gives up. */
 enum { TOOL_PATIENCE_SECONDS = 10 };
 
-/* Valid for good. */
+/* Valid for good. The first call does allocate in a static program. */
 const char *tool_path(void);
 
 /* Writes a line for each frame, each after a newline. If the tool cannot be run, they have only

@@ -173,6 +173,12 @@ class Whereabouts(Compiled):
         self.assertEqual(self.release(job), 0, self.output())
         self.assertIn("in restless", "".join(looks))
 
+    def test_under_slurm_at_the_timeout(self):
+        script = f"salloc -QO -N2 -n4 {MPIEXEC} --timeout 8 -n 4 {self.program} scattered"
+        result = self.on_two_hosts(script, "--slurm")
+        self.assertEqual(result.returncode, 124, result.stderr)
+        self.assert_has(result.stderr, "about to reach its timeout", line("spinner"))
+
     def test_on_two_hosts(self):
         look = '"$WEIR" ps --stacks | tee look; [ $(grep -c "in spin" look) = 2 ]'
         result = self.on_two_hosts(
