@@ -30,6 +30,7 @@ struct calling_thread {
     const char *call;
     const void *return_address;
     const struct check_site *site; /* NULL unless it may be needed */
+    bool is_on_its_way;            /* it lingers, and may yet claim something */
     const void *collective_on;
     struct request_claim requests;
 };
@@ -132,38 +133,49 @@ static struct finding *begin_against_start(const struct check_rule *rule,
 
 /* Lingering. */
 
-static bool is_among_first_calls(void)
+/* Why a thread lingers: as it holds a claim, or just so that MPI_Finalize may find it. */
+enum lingering { WITH_CLAIM, ON_ITS_WAY };
+
+static bool is_among_first_calls(enum lingering why)
 {
-    uint64_t key = (uintptr_t)self->return_address;
+    uint64_t key = (uintptr_t)self->return_address << 1 | why;
     uintptr_t count = (uintptr_t)map_get(&threads.call_counts, key);
     if (count < LINGERING_CALLS)
         map_set(&threads.call_counts, key, (void *)(count + 1));
     return count < LINGERING_CALLS;
 }
 
-static bool others_are_running(void)
+static bool others_are_running(enum lingering why)
 {
     struct thread_set inside = {0};
-    LIST_FOR_EACH (at, &threads.inside)
+    bool is_one_coming = false;
+    LIST_FOR_EACH (at, &threads.inside) {
         thread_set_add(&inside, THREAD_AT(at)->id);
-    bool are_running = threads_activity(inside) == THREADS_BUSY;
+        is_one_coming |= THREAD_AT(at) != self && THREAD_AT(at)->is_on_its_way;
+    }
+    bool are_running =
+        (is_one_coming && why == WITH_CLAIM) || threads_activity(inside) == THREADS_BUSY;
     free(inside.ids);
     return are_running;
 }
 
-static bool may_linger(void)
+static bool may_linger(enum lingering why)
 {
     int64_t run_ms = (clock_now_ns() - threads.first_call_ns) / MILLISECOND_NS;
-    return threads.lingered_ms < LINGER_ADVANCE_MS + run_ms / LINGER_SHARE_OF_RUN;
+    return threads.lingered_ms < (why == WITH_CLAIM
+                                      ? LINGER_ADVANCE_MS + run_ms / LINGER_SHARE_OF_RUN
+                                      : LINGER_ADVANCE_MS / 2);
 }
 
-/* Lets others find this thread inside its call, and unlocks the mutex. */
-static void stay_findable(void)
+/* Lets others find this thread inside its call. It gives up the mutex meanwhile. */
+static void stay_findable(enum lingering why)
 {
-    bool is_early = is_among_first_calls();
-    if (is_early || threads.count > 1)
+    bool is_early = is_among_first_calls(why);
+    if (is_early || (threads.count > 1 && why == WITH_CLAIM))
         own_site();
-    for (int ms = 0; is_early && ms < LINGER_MS && may_linger() && others_are_running(); ms++) {
+    self->is_on_its_way = why == ON_ITS_WAY;
+    for (int ms = 0; is_early && ms < LINGER_MS && may_linger(why) && others_are_running(why);
+         ms++) {
         threads.lingered_ms++;
         struct origin origin = call_origin;
         pthread_mutex_unlock(&threads.mutex);
@@ -173,7 +185,7 @@ static void stay_findable(void)
         pthread_mutex_lock(&threads.mutex);
         call_origin = origin;
     }
-    pthread_mutex_unlock(&threads.mutex);
+    self->is_on_its_way = false;
 }
 
 /* Levels. */
@@ -226,9 +238,10 @@ void check_thread_enter(const char *call, const void *return_address)
     if (is_limited)
         check_level();
     if (is_limited && threads.level == LEVEL_SERIALIZED)
-        stay_findable();
-    else
-        pthread_mutex_unlock(&threads.mutex);
+        stay_findable(WITH_CLAIM);
+    else if (!is_limited && threads.started_at && !pthread_equal(pthread_self(), threads.main))
+        stay_findable(ON_ITS_WAY);
+    pthread_mutex_unlock(&threads.mutex);
 }
 
 void check_thread_leave(void)
@@ -294,7 +307,8 @@ void check_thread_claim_collective(const void *comm)
         await_end_of_job();
     }
     self->collective_on = comm;
-    stay_findable();
+    stay_findable(WITH_CLAIM);
+    pthread_mutex_unlock(&threads.mutex);
 }
 
 /* A call nulls the handle of a request that it has freed, so a reused index is never met here. */
@@ -325,5 +339,6 @@ void check_thread_claim_requests(struct request_claim claim)
         await_end_of_job();
     }
     self->requests = claim;
-    stay_findable();
+    stay_findable(WITH_CLAIM);
+    pthread_mutex_unlock(&threads.mutex);
 }

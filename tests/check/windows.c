@@ -532,3 +532,9 @@ SCENARIO(memory_too_short, 1, "error rma-memory", "/not all mapped/")
     MPI_Win_create(values, (MPI_Aint)1 << 40, 1, MPI_INFO_NULL, WORLD, &window); /* here */
     MPI_Win_free(&window);
 }
+
+SCENARIO(memory_shorter_than_the_window, 1, "error buffer-size", "/of values/")
+{
+    MPI_Win_create(values, 2 * sizeof values, 1, MPI_INFO_NULL, WORLD, &window); /* here */
+    MPI_Win_free(&window);
+}

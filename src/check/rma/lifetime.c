@@ -1,5 +1,6 @@
 #include "check/rma/lifetime.h"
 
+#include "check/array.h"
 #include "check/finding.h"
 #include "os/mapping.h"
 #include "rma/epoch.h"
@@ -10,7 +11,7 @@ static bool is_free(const void *base, size_t bytes)
     void *volatile block = malloc(bytes);
     uintptr_t start = (uintptr_t)block;
     free(block);
-    return start && start < (uintptr_t)base + bytes && (uintptr_t)base < start + bytes;
+    return start && (uintptr_t)base - start < bytes;
 }
 
 /* NULL if nothing is known against it. */
@@ -32,6 +33,9 @@ void check_rma_new_memory(const void *base, size_t bytes)
     if (fault)
         finding_tell(&rule, check_site(), "the memory for a window, %zu bytes at %p, %s", bytes,
                      base, fault);
+    else
+        check_array(check_site(),
+                    &(struct typed_array){base, bytes, &datatype_predefined[TYPE_BYTE]});
 }
 
 /* Many programs free the memory just before the window, which harms none that has ended its
