@@ -209,7 +209,7 @@ static void tell(const struct agreement *own, const struct check_packet *packet,
         "Every rank of a communicator must make the same collective calls, in the same order."};
     static const struct check_rule root = {FINDING_FATAL, "collective-root",
                                            "Every rank must name the same root."};
-    static const struct check_rule op = {FINDING_ERROR, "collective-op",
+    static const struct check_rule op = {FINDING_FATAL, "collective-op",
                                          "Every rank must reduce with the same operation."};
     const struct {
         const struct check_rule *rule;
@@ -296,7 +296,7 @@ static void count_entry(struct agreement *agreement)
 {
     static const struct check_rule unbalanced = {
         FINDING_ERROR, "collective-argument",
-        "Each edge must be a destination on one rank and a source on the other."};
+        "Every rank that is named in such an argument must give the same in turn."};
     const struct agreement_tree *tree = agreement->tree;
     if (--agreement->awaited_count != 0)
         return;

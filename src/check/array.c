@@ -13,9 +13,13 @@
 enum { FRAME_LIMIT = 24, CANDIDATE_LIMIT = 32, COMPARED_RUNS = 32, REMEMBERED_ARRAYS = 1024 };
 
 /* That many are looked at whatever the effort. */
-enum { FIRST_ARRAYS = 256 };
+enum { FIRST_ARRAYS = 128 };
 
-enum array_use { ARRAY_USED, ARRAY_ROOM };
+struct array_use {
+    bool is_room;
+    const char *items; /* for a list, which is given as bytes */
+    size_t item_bytes;
+};
 
 /* Where its bytes lie. */
 struct array_span {
@@ -166,7 +170,7 @@ static bool find_excess(const struct array_span *span, const struct variable *va
 }
 
 static void tell_excess(const struct check_site *site, const struct typed_array *array,
-                        enum array_use use, const struct array_span *span,
+                        struct array_use use, const struct array_span *span,
                         const struct memory_object *object)
 {
     static const struct check_rule overrun = {
@@ -175,12 +179,13 @@ static void tell_excess(const struct check_site *site, const struct typed_array 
     static const struct check_rule overstated = {
         FINDING_NOTE, "buffer-size",
         "A long enough message would overrun the buffer. Give the count that it has room for."};
-    finding_tell(use == ARRAY_ROOM ? &overstated : &overrun, site,
-                 "%zu of %s take bytes %td to %td of %s, which has %s%zu", array->count,
-                 datatype_label(array->type), (ptrdiff_t)(span->low - object->start),
-                 (ptrdiff_t)(span->high - 1 - object->start),
-                 object->name ? object->name : "an allocation", object->name ? "" : "at most ",
-                 object->bytes);
+    finding_tell(
+        use.is_room ? &overstated : &overrun, site,
+        "%zu %s%s take bytes %td to %td of %s, which has %s%zu",
+        use.items ? array->count / use.item_bytes : array->count, use.items ? "" : "of ",
+        use.items ? use.items : datatype_label(array->type), (ptrdiff_t)(span->low - object->start),
+        (ptrdiff_t)(span->high - 1 - object->start), object->name ? object->name : "an allocation",
+        object->name ? "" : "at most ", object->bytes);
 }
 
 /* Keeps those that are, or are not, targets of pointers, with one in scope first. None if none is.
@@ -197,7 +202,7 @@ static int choose(const struct variable *found, int found_count, bool are_target
 }
 
 static bool examine(const struct check_site *site, const struct typed_array *array,
-                    enum array_use use)
+                    struct array_use use)
 {
     struct array_span span = span_of(array);
     struct call_frame frames[FRAME_LIMIT];
@@ -217,14 +222,15 @@ static bool examine(const struct check_site *site, const struct typed_array *arr
 
 /* Returns whether it was found too large just now. */
 static bool examine_if_new(const struct check_site *site, const struct typed_array *array,
-                           enum array_use use)
+                           struct array_use use)
 {
     static uint64_t remembered[REMEMBERED_ARRAYS], examined_count;
     if (typed_array_bytes(array) == 0)
         return false;
-    uint64_t key = hash_mix(hash_mix(hash_mix(2 * site->id + use) + (uintptr_t)array->address) +
-                            array->count) +
-                   array->type->index;
+    uint64_t key =
+        hash_mix(hash_mix(hash_mix(2 * site->id + use.is_room) + (uintptr_t)array->address) +
+                 array->count) +
+        array->type->index;
     uint64_t *slot = &remembered[key % REMEMBERED_ARRAYS];
     if (*slot == key || (examined_count >= FIRST_ARRAYS && !effort_allows(UINT64_MAX)))
         return false;
@@ -238,10 +244,17 @@ static bool examine_if_new(const struct check_site *site, const struct typed_arr
 
 void check_array(const struct check_site *site, const struct typed_array *array)
 {
-    examine_if_new(site, array, ARRAY_USED);
+    examine_if_new(site, array, (struct array_use){0});
 }
 
 void check_room(struct check_site *site, const struct typed_array *array)
 {
-    site->overstates_room |= examine_if_new(site, array, ARRAY_ROOM);
+    site->overstates_room |= examine_if_new(site, array, (struct array_use){.is_room = true});
+}
+
+void check_list(const void *list, size_t count, size_t item_bytes, const char *items)
+{
+    struct typed_array bytes = {list, count * item_bytes, &datatype_predefined[TYPE_BYTE]};
+    if (count > 1)
+        examine_if_new(check_site(), &bytes, (struct array_use){false, items, item_bytes});
 }

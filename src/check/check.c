@@ -10,6 +10,7 @@
 #include "check/lent.h"
 #include "check/packet.h"
 #include "check/pairing.h"
+#include "check/partitioned.h"
 #include "check/rma/epochs.h"
 #include "os/settings.h"
 
@@ -68,6 +69,7 @@ void check_stop(void)
     pairing_stop();
     agreements_stop();
     check_files_stop();
+    check_partitioned_stop();
     uses_stop();
     table_delay_reuse(0);
 }

@@ -148,6 +148,14 @@ uint32_t digest_of_edges(int rank, const struct neighbours *neighbours)
     return digest;
 }
 
+uint32_t digest_of_group(const struct rank_map *group, int rank)
+{
+    uint32_t digest = 0;
+    for (int i = 0; rank >= 0 && i < group->size; i++)
+        digest = digest_add(digest, &(int){rank_map_process(group, i)}, 1, false);
+    return rank == 0 ? digest * (uint32_t)(1 - group->size) : digest;
+}
+
 /* Weir allows more than MPI 4.1, 6.9.2 does, as other libraries do. */
 static void check_op(const struct check_site *site, const struct reduction *reduction)
 {

@@ -35,4 +35,7 @@ uint32_t digest_add(uint32_t digest, const int *numbers, int count, bool as_flag
 /* Those of all ranks cancel if each edge has both its ends. */
 uint32_t digest_of_edges(int rank, const struct neighbours *neighbours);
 
+/* These cancel if all members of a group give that group. `rank` is this one's in it, if any. */
+uint32_t digest_of_group(const struct rank_map *group, int rank);
+
 #endif

@@ -11,6 +11,9 @@ enum { RUN_LIMIT = 1 << 16 };
 
 enum { STAND_IN_LIMIT_BYTES = 64 * KIB };
 
+/* A process watches the start of that many receive buffers, each from another site. */
+enum { WATCH_LIMIT = 64 };
+
 /* A longer buffer is read only as the effort allows, even in the first calls. */
 enum { ALWAYS_READ_BYTES = MIB };
 
@@ -193,7 +196,8 @@ static void check_self_overlap(struct buffer_use *use)
 
 /* Changes. */
 
-static void tell_change(const struct check_site *site, const char *which)
+static void tell_change(const struct check_site *site, const char *which,
+                        const struct check_site *stored_at)
 {
     static const struct check_rule rule = {
         FINDING_ERROR, "buffer-modified",
@@ -202,8 +206,39 @@ static void tell_change(const struct check_site *site, const char *which)
     if (!finding)
         return;
     finding_add_party(finding, job.rank, site, "starts the operation");
-    finding_add_party(finding, job.rank, check_site(), "completes it");
+    finding_add_party(finding, job.rank, stored_at ? stored_at : check_site(), "%s",
+                      stored_at ? "stores to its buffer" : "completes it");
     finding_end(finding, "a %s buffer was changed while its operation was pending", which);
+}
+
+/* An optimiser may load a value that the program goes on to ignore, so a load is only suspect. */
+static void on_touch(struct touch_watch *watch, const struct check_site *site, enum touch_kind kind)
+{
+    static const struct check_rule rule = {
+        FINDING_NOTE, "result-used-early",
+        "The data may not be there until a wait or a test has completed the request."};
+    const struct buffer_use *use = CONTAINER_OF(watch, struct buffer_use, watch);
+    touch_watch_close(watch);
+    if (kind == TOUCH_STORE) {
+        tell_change(use->site, "receive", site);
+        return;
+    }
+    struct finding *finding = finding_begin(&rule, use->site, NULL);
+    if (!finding)
+        return;
+    finding_add_party(finding, job.rank, use->site, "starts the operation");
+    finding_add_party(finding, job.rank, site, "loads from its buffer");
+    finding_end(finding, "a receive buffer was read while its operation was pending");
+}
+
+static void watch(struct buffer_use *use)
+{
+    static int watched_count;
+    if (use->data.type || use->site->call_count > 1 || watched_count == WATCH_LIMIT)
+        return;
+    watched_count++;
+    use->watch.on_touch = on_touch;
+    touch_watch_open(&use->watch, use->data.base, use->data.bytes, TOUCH_LOAD);
 }
 
 /* False if the memory is gone. */
@@ -247,6 +282,8 @@ void use_begin(struct buffer_use *use, const struct check_site *site, const stru
 
     if (writes && data->type && may_compare_runs(use))
         check_self_overlap(use);
+    if (flags == (USE_PENDING | USE_WRITES))
+        watch(use);
     if (flags == USE_PENDING &&
         effort_allows(data->bytes > ALWAYS_READ_BYTES && site->call_count > 1 ? UINT64_MAX
                                                                               : site->call_count))
@@ -261,6 +298,7 @@ void use_abandon(struct buffer_use *use)
     *tree = without(*tree, use);
     if (use->data.type)
         datatype_release(use->data.type);
+    touch_watch_close(&use->watch);
     free(use->runs);
     *use = (struct buffer_use){0};
 }
@@ -269,7 +307,7 @@ void use_end(struct buffer_use *use)
 {
     uint64_t checksum;
     if (use->has_checksum && (!take_checksum(use, &checksum) || checksum != use->checksum))
-        tell_change(use->site, "send");
+        tell_change(use->site, "send", NULL);
     use_abandon(use);
 }
 
@@ -300,14 +338,23 @@ void stand_in_end(struct stand_in *stand_in, size_t written_bytes)
     int64_t began_ns = effort_begin();
     size_t bytes = MIN(written_bytes, stand_in->bytes);
     if (memcmp(stand_in->original, stand_in->memory + stand_in->bytes, bytes) != 0)
-        tell_change(stand_in->site, "receive");
+        tell_change(stand_in->site, "receive", NULL);
     memcpy(stand_in->original, stand_in->memory, bytes);
     free(stand_in->memory);
     stand_in->memory = NULL;
     effort_end(began_ns);
 }
 
+static void stop_watching(struct buffer_use *tree)
+{
+    for (; tree; tree = tree->right) {
+        stop_watching(tree->left);
+        touch_watch_close(&tree->watch);
+    }
+}
+
 void uses_stop(void)
 {
+    stop_watching(trees[true]);
     trees[0] = trees[1] = NULL;
 }

@@ -4,6 +4,7 @@
 #define CHECK_IN_USE_H
 
 #include "check/site.h"
+#include "check/touch.h"
 #include "type/buffer.h"
 
 enum use_flag {
@@ -23,6 +24,7 @@ struct buffer_use {
     size_t run_count;
     bool has_checksum;
     uint64_t checksum;
+    struct touch_watch watch;
 };
 
 /* It must not move until it ends. Where the effort is too great, this does less, or nothing. */

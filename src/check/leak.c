@@ -1,9 +1,11 @@
 #include "check/leak.h"
 
 #include "check/finding.h"
+#include "comm/attribute.h"
 #include "comm/group.h"
 #include "comm/info.h"
 #include "io/file.h"
+#include "job/job.h"
 #include "os/settings.h"
 #include "rma/window.h"
 #include "type/op.h"
@@ -12,6 +14,7 @@ struct handle_origin {
     const struct check_site *site;
     const struct request_kind *kind; /* the library's own requests reuse the program's indexes */
     const void *object;              /* and its own objects may */
+    bool was_started;
 };
 
 static struct {
@@ -37,6 +40,10 @@ static const void *object_at(enum leak_kind kind, uint32_t index)
         return op_at(index) && !op_at(index)->freed ? op_at(index) : NULL;
     case LEAK_INFO:
         return info_at(index);
+    case LEAK_KEYVAL:
+        return keyval_at(index) && !keyval_at(index)->freed ? keyval_at(index) : NULL;
+    case LEAK_ERRHANDLER:
+        return errhandler_at(index);
     case LEAK_WINDOW:
         return window_at(index);
     case LEAK_FILE:
@@ -55,13 +62,41 @@ static void watch(enum leak_kind kind, uint32_t index, const struct check_site *
     }
     const void *object = object_at(kind, index);
     origins[kind].by_index[index] = (struct handle_origin){
-        site, kind >= LEAK_MESSAGE ? ((const struct request *)object)->kind : NULL, object};
+        site, kind >= LEAK_MESSAGE ? ((const struct request *)object)->kind : NULL, object, false};
 }
 
 void leak_watch(enum leak_kind kind, uint32_t index)
 {
     if (settings.check && process_msg)
         watch(kind, index, check_site());
+}
+
+void leak_forget(enum leak_kind kind, uint32_t index)
+{
+    if (index < origins[kind].count)
+        origins[kind].by_index[index].object = NULL;
+}
+
+void leak_note_start(const struct request *request)
+{
+    if (request->index < origins[LEAK_REQUEST].count)
+        origins[LEAK_REQUEST].by_index[request->index].was_started = true;
+}
+
+void leak_note_idle_wait(const struct request *request)
+{
+    static const struct check_rule rule = {FINDING_NOTE, "unstarted-request",
+                                           "It moves no data until it is given to MPI_Start."};
+    if (request->index >= origins[LEAK_REQUEST].count)
+        return;
+    const struct handle_origin *origin = &origins[LEAK_REQUEST].by_index[request->index];
+    struct finding *finding =
+        origin->site && !origin->was_started ? finding_begin(&rule, origin->site, NULL) : NULL;
+    if (!finding)
+        return;
+    finding_add_party(finding, job.rank, origin->site, "makes it");
+    finding_add_party(finding, job.rank, check_site(), "finds it inactive");
+    finding_end(finding, "a persistent request is completed before it was ever started");
 }
 
 void leak_watch_request(const struct request *request, const struct check_site *site)
@@ -102,7 +137,8 @@ static void tell(enum leak_kind kind, const struct handle_origin *origin)
     static const char *const names[LEAK_KIND_COUNT] = {
         [LEAK_COMM] = "a communicator",         [LEAK_GROUP] = "a group",
         [LEAK_DATATYPE] = "a datatype",         [LEAK_OP] = "an operation",
-        [LEAK_INFO] = "an info object",         [LEAK_WINDOW] = "a window",
+        [LEAK_INFO] = "an info object",         [LEAK_KEYVAL] = "an attribute key",
+        [LEAK_ERRHANDLER] = "an error handler", [LEAK_WINDOW] = "a window",
         [LEAK_REQUEST] = "a persistent request"};
     const struct request *request = origin->kind ? origin->object : NULL;
     if (request && request->kind != origin->kind)

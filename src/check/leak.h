@@ -13,6 +13,8 @@ enum leak_kind {
     LEAK_DATATYPE,
     LEAK_OP,
     LEAK_INFO,
+    LEAK_KEYVAL,
+    LEAK_ERRHANDLER,
     LEAK_WINDOW,
     LEAK_FILE,
     LEAK_MESSAGE,
@@ -23,10 +25,17 @@ enum leak_kind {
 /* The current call gives the program that handle. It does nothing unless the job is checked. */
 void leak_watch(enum leak_kind kind, uint32_t index);
 
+/* For an object that may outlive its handle, and does not say so. */
+void leak_forget(enum leak_kind kind, uint32_t index);
+
 void leak_watch_request(const struct request *request, const struct check_site *site);
 
 /* For a request that no other check follows. Returns it, or if it is shared, one of its own. */
 const struct request *leak_watch_other_request(const struct request *request);
+
+/* A persistent request has been started; or is waited for while it is inactive. */
+void leak_note_start(const struct request *request);
+void leak_note_idle_wait(const struct request *request);
 
 void leaks_tell(void);
 

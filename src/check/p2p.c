@@ -6,6 +6,7 @@
 #include "check/in_use.h"
 #include "check/leak.h"
 #include "check/pairing.h"
+#include "comm/info.h"
 #include "os/clock.h"
 
 struct p2p_operation {
@@ -27,6 +28,8 @@ struct p2p_operation {
 
 /* By the index of their holders. */
 static struct map probed_receipts;
+
+static bool knows_tag_limit;
 
 static struct lane_name lane_to(const struct rank_map *peers, const struct envelope *peer)
 {
@@ -283,6 +286,31 @@ static enum error operation_destroy(struct request *request)
 static const struct request_kind single_kind = OPERATION_KIND(NULL);
 static const struct request_kind persistent_kind = OPERATION_KIND(operation_start);
 
+void check_tag_limit_is_known(void)
+{
+    knows_tag_limit = true;
+}
+
+static void check_envelopes(const struct check_site *site, const struct checked_exchange *exchange)
+{
+    enum { PORTABLE_TAG_LIMIT = 32767 };
+    static const struct check_rule large_tag = {
+        FINDING_NOTE, "unportable-tag", "Use smaller tags, or ask for the attribute MPI_TAG_UB."};
+    static const struct check_rule false_hint = {FINDING_ERROR, "false-assertion",
+                                                 "Leave out the hint, or keep to it."};
+    const struct envelope *to = &exchange->send.peer, *from = &exchange->receive.peer;
+    if (is_real(&exchange->send) && to->tag > PORTABLE_TAG_LIMIT && !knows_tag_limit)
+        finding_tell(&large_tag, site, "the tag is %d, but MPI promises only those up to %d",
+                     to->tag, PORTABLE_TAG_LIMIT);
+    if (exchange->holder || !exchange->comm->hints || !is_real(&exchange->receive))
+        return;
+    const char *hints[] = {from->rank == RANK_ANY ? "mpi_assert_no_any_source" : NULL,
+                           from->tag == TAG_ANY ? "mpi_assert_no_any_tag" : NULL};
+    for (size_t i = 0; i < COUNT_OF(hints); i++)
+        if (hints[i] && info_get_bool(exchange->comm->hints, hints[i], false))
+            finding_tell(&false_hint, site, "a wildcard is used in spite of %s", hints[i]);
+}
+
 static struct p2p_operation *create(const struct checked_exchange *exchange,
                                     const struct request_kind *kind)
 {
@@ -297,6 +325,7 @@ static struct p2p_operation *create(const struct checked_exchange *exchange,
         datatype_hold(exchange->send.array.type);
     if (exchange->receive.array.type)
         datatype_hold(exchange->receive.array.type);
+    check_envelopes(operation->site, exchange);
     if (is_real(&exchange->send))
         check_array(operation->site, &exchange->send.array);
     if (is_real(&exchange->receive))
@@ -342,24 +371,4 @@ void check_message_taken(const struct comm *comm, const struct envelope *from,
     receipt_settle(receipt);
     map_set(&probed_receipts, holder->index, receipt);
     leak_watch(LEAK_MESSAGE, holder->index);
-}
-
-/* These are matched in the order in which they are made, apart from other messages. */
-void check_partitioned(const struct comm *comm, const struct exchange_half *half, bool is_send)
-{
-    if (!is_real(half))
-        return;
-    const struct check_site *site = check_site();
-    struct lane_name name = lane_to(comm->peers, &half->peer);
-    name.context = comm->first_id + COMM_CONTEXT_SPARE;
-    check_array(site, &half->array);
-    if (is_send) {
-        pairing_announce(&name, site, &half->array, SENT_PARTITIONED, 0);
-        return;
-    }
-    struct outcome outcome = {.source = half->peer.rank, .tag = half->peer.tag};
-    struct receipt *receipt = receipt_post(&name, comm->peers, &outcome, RECEIPT_PENDING, 0);
-    receipt_describe(receipt, site, &half->array);
-    receipt_settle(receipt);
-    receipt_release(receipt);
 }

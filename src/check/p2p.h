@@ -33,7 +33,7 @@ struct request *check_exchange_prepare(const struct checked_exchange *exchange);
 void check_message_taken(const struct comm *comm, const struct envelope *from,
                          const struct outcome *outcome, const struct request *holder);
 
-/* Call as a partitioned request is made. */
-void check_partitioned(const struct comm *comm, const struct exchange_half *half, bool is_send);
+/* The program has asked for MPI_TAG_UB, and so may use any tag up to that. */
+void check_tag_limit_is_known(void);
 
 #endif

@@ -117,3 +117,14 @@ SCENARIO(all_legal, 1, "clean")
     broadcast(&number, 2, MPI_DOUBLE);
     broadcast(&colour, 1, MPI_INT);
 }
+
+SCENARIO(other_arrays, 1, "error buffer-size", "error buffer-size", "/3 statuses/", "/attached/")
+{
+    static _Alignas(256) MPI_Status statuses[2]; /* so that only padding is overrun */
+    static _Alignas(256) char space[1000];
+    MPI_Request requests[] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    MPI_Status *volatile unseen = statuses;
+    MPI_Buffer_attach(space, 2 * sizeof space); /* here */
+    MPI_Waitall(2, requests, unseen);
+    MPI_Waitall(3, requests, unseen); /* here */
+}

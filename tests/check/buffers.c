@@ -121,3 +121,26 @@ SCENARIO(shared_for_reading, 1, "clean")
         MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
     MPI_Sendrecv_replace(ints, 4, MPI_INT, 0, 0, 0, 0, WORLD, MPI_STATUS_IGNORE);
 }
+
+SCENARIO(partition_changed_once_ready, 2, "error buffer-modified")
+{
+    MPI_Request request;
+    if (rank == 0)
+        MPI_Psend_init(ints, 2, 4, MPI_INT, 1, 0, WORLD, MPI_INFO_NULL, &request);
+    else
+        MPI_Precv_init(ints, 2, 4, MPI_INT, 0, 0, WORLD, MPI_INFO_NULL, &request);
+    for (int turn = 0; turn < 2; turn++) {
+        MPI_Start(&request);
+        if (rank == 0) {
+            MPI_Pready(0, request);
+            ints[4]++;
+            MPI_Pready(1, request); /* here */
+            ints[7] += turn;
+        }
+        for (int has_arrived = rank == 0; !has_arrived;)
+            MPI_Parrived(request, 0, &has_arrived);
+        ints[0] += rank;
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&request);
+}

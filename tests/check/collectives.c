@@ -156,3 +156,23 @@ SCENARIO(many_at_once, 11, "clean")
         EXPECT(value == turn && sum == 55 && results[10] == 10);
     }
 }
+
+static void create_with(int count, const int *members)
+{
+    MPI_Group all, group;
+    MPI_Comm comm;
+    MPI_Comm_group(WORLD, &all);
+    MPI_Group_incl(all, count, members, &group);
+    MPI_Comm_create(WORLD, group, &comm);
+    if (comm != MPI_COMM_NULL)
+        MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+    MPI_Group_free(&all);
+}
+
+SCENARIO(groups_that_overlap, 3, "error collective-argument", "/members/")
+{
+    create_with(2, (int[]){2, 0});
+    create_with(rank == 1 ? 1 : 2, rank == 1 ? ones : (int[]){2, 0});
+    create_with(2, (int[]){rank, (rank + 1) % size}); /* here */
+}

@@ -91,3 +91,28 @@ SCENARIO(error_returned, 1, "note failed-call", "/dest is 5/")
     MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
     EXPECT(MPI_Send(&value, 1, MPI_INT, 5, 0, WORLD) != MPI_SUCCESS); /* here */
 }
+
+SCENARIO(never_started, 1, "note unstarted-request")
+{
+    MPI_Request request;
+    MPI_Recv_init(&other, 1, MPI_INT, 0, 0, WORLD, &request); /* here */
+    MPI_Wait(&request, MPI_STATUS_IGNORE);                    /* here */
+    MPI_Request_free(&request);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI gives the type */
+static void ignore_error(MPI_Comm *comm, int *code, ...)
+{
+    (void)comm, (void)code;
+}
+
+SCENARIO(keys_and_handlers, 1, "note handle-leak", "note handle-leak")
+{
+    int key;
+    MPI_Errhandler handler;
+    MPI_Comm_create_errhandler(ignore_error, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    MPI_Errhandler_free(&handler);
+    MPI_Comm_create_errhandler(ignore_error, &handler);                                 /* here */
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN, &key, NULL); /* here */
+}

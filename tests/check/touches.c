@@ -93,3 +93,15 @@ SCENARIO(target_loads_what_is_got, 2, "clean")
     end();
     seen = value;
 }
+
+SCENARIO(receive_loaded_early, 1, "note result-used-early")
+{
+    MPI_Request request;
+    begin();
+    MPI_Irecv(&value, 1, MPI_INT, 0, 0, WORLD, &request); /* here */
+    MPI_Send(&size, 1, MPI_INT, 0, 0, WORLD);
+    seen = value; /* here */
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT(value == 1);
+    end();
+}

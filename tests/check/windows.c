@@ -527,7 +527,7 @@ SCENARIO(memory_out_of_scope, 1, "error rma-memory", "/has returned/")
     MPI_Win_free(&window);
 }
 
-SCENARIO(memory_too_short, 1, "error rma-memory", "/not all mapped/")
+SCENARIO(memory_too_short, 1, "error buffer-size", "error rma-memory", "/not all mapped/")
 {
     MPI_Win_create(values, (MPI_Aint)1 << 40, 1, MPI_INFO_NULL, WORLD, &window); /* here */
     MPI_Win_free(&window);

@@ -83,6 +83,12 @@ static void arg_block(struct call *call, const struct collective_side *side, int
     arg_buffer(call, buf, count, side->shape == SIDE_TYPED ? side->types[index] : side->type);
 }
 
+static COLD void check_integers(struct integer_array integers, int count, const char *name)
+{
+    check_list(integers.array, (size_t)count, integers.is_wide ? sizeof(int64_t) : sizeof(int),
+               name);
+}
+
 static NOINLINE void arg_uneven_side(struct call *call, struct collective_side *side,
                                      int peer_count)
 {
@@ -91,6 +97,10 @@ static NOINLINE void arg_uneven_side(struct call *call, struct collective_side *
         return;
     arg_pointer(call, side->counts.array, "the array of counts");
     arg_pointer(call, side->displacements.array, "the array of displacements");
+    if (call_is_checked(call) && call_ok(call)) {
+        check_integers(side->counts, peer_count, "counts");
+        check_integers(side->displacements, peer_count, "displacements");
+    }
     if (side->shape == SIDE_TYPED)
         arg_pointer(call, side->types, "the array of datatypes");
     else

@@ -10,6 +10,7 @@
 #define API_ARGS_REQUEST_H
 
 #include "api/call/call.h"
+#include "check/array.h"
 #include "check/leak.h"
 #include "msg/msg.h"
 
@@ -57,6 +58,8 @@ static inline void arg_request_array(struct call *call, int count, const MPI_Req
 {
     if (arg_count(call, count, "count") > 0)
         arg_pointer(call, array, "array_of_requests");
+    if (call_is_checked(call) && call_ok(call))
+        check_list(array, (size_t)count, sizeof(MPI_Request), "requests");
 }
 
 /* Accepts MPI_STATUS_IGNORE, which in some ABIs is not the null pointer. */

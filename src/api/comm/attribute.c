@@ -4,6 +4,8 @@
 #include "api/args/type.h"
 #include "api/args/window.h"
 #include "api/call/error_code.h"
+#include "check/leak.h"
+#include "check/p2p.h"
 #include "job/job.h"
 #include "job/universe.h"
 
@@ -97,7 +99,9 @@ static int create_keyval(struct call *call, enum object_kind kind, user_function
     if (call_ok(call)) {
         struct keyval model = {
             .kind = kind, .callbacks = &in_c, .copy = copy, .discard = discard, .state = state};
-        *keyval = keyval_handle(keyval_create(&model)->index);
+        uint32_t index = keyval_create(&model)->index;
+        *keyval = keyval_handle(index);
+        leak_watch(LEAK_KEYVAL, index);
     }
     return call_finish(call);
 }
@@ -169,6 +173,7 @@ static struct attribute_reading read_predefined_of_comm(int keyval)
     static int universe_size;
     switch (keyval) {
     case MPI_TAG_UB:
+        check_tag_limit_is_known();
         return reading_of_int(&tag_limit);
     case MPI_HOST:
         return reading_of_int(&host);

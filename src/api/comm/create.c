@@ -127,7 +127,11 @@ int MPI_Comm_create(MPI_Comm comm, MPI_Group handle, MPI_Comm *newcomm)
     struct comm *parent = arg_comm(call, comm), *child = NULL;
     struct group *group = arg_subgroup(call, handle, parent);
     arg_new_comm(call, newcomm);
-    check_constructor(call, parent, &(struct collective_call){.name = __func__});
+    if (call_is_checked(call) && call_ok(call))
+        check_collective_call(parent, &(struct collective_call){
+                                          __func__, .digested = "the members of a new communicator",
+                                          .digest = digest_of_group(group->map, group->rank),
+                                          .digests_cancel = true});
     if (call_ok(call)) {
         /* Members may give different groups if those are disjoint, so a first process names one. */
         int colour = UNDEFINED;

@@ -4,6 +4,7 @@
 #include "api/args/file.h"
 #include "api/args/object.h"
 #include "api/args/window.h"
+#include "check/leak.h"
 
 static void invoke(const struct errhandler *handler, const struct error_scope *scope, int *code)
 {
@@ -24,8 +25,11 @@ int errhandler_hand_out(struct call *call, const struct errhandler *model, MPI_E
     if (!model->function)
         call_fail(call, ERR_ARG, "the handler function is a null pointer");
     arg_pointer(call, handle, "errhandler");
-    if (call_ok(call))
-        *handle = errhandler_handle(errhandler_create(model)->index);
+    if (call_ok(call)) {
+        uint32_t index = errhandler_create(model)->index;
+        *handle = errhandler_handle(index);
+        leak_watch(LEAK_ERRHANDLER, index);
+    }
     return call_finish(call);
 }
 
@@ -95,6 +99,7 @@ int MPI_Errhandler_free(MPI_Errhandler *errhandler)
     arg_pointer(call, errhandler, "errhandler");
     struct errhandler *handler = errhandler ? arg_any_errhandler(call, *errhandler) : NULL;
     if (handler) {
+        leak_forget(LEAK_ERRHANDLER, handler->index);
         errhandler_release(handler);
         *errhandler = MPI_ERRHANDLER_NULL;
     }

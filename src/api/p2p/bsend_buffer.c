@@ -39,6 +39,8 @@ static int attach(struct call *call, struct extension *slot, void *buffer, MPI_C
     if (call_ok(call) && slot->state)
         call_fail(call, ERR_BUFFER, "a buffer is attached already; detach that one first");
 
+    if (call_is_checked(call) && call_ok(call))
+        check_list(buffer, space.bytes, 1, "attached bytes");
     if (call_ok(call))
         *slot = (struct extension){send_buffer_attach(process_msg, &space), slot_destroy};
     return call_finish(call);

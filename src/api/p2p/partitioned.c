@@ -4,7 +4,7 @@
 #include "api/args/object.h"
 #include "api/args/request.h"
 #include "api/args/type.h"
-#include "check/p2p.h"
+#include "check/partitioned.h"
 
 static void partitioned_destroy(void *partitioned)
 {
@@ -45,12 +45,14 @@ int MPI_Psend_init(const void *buf, int partitions, MPI_Count count, MPI_Datatyp
     arg_info(call, info);
     arg_pointer(call, request, "request");
 
-    if (call_is_checked(call) && call_ok(call))
-        check_partitioned(
-            comm, &(struct exchange_half){to, typed_array_of(buf, partitions * count, type)}, true);
-    if (call_ok(call))
-        *request = request_hand_out(
-            partitioned_send_create(comm_partitioned(comm), &to, &data, partitions));
+    if (!call_ok(call))
+        return call_finish(call);
+    struct request *made = partitioned_send_create(comm_partitioned(comm), &to, &data, partitions);
+    if (call_is_checked(call))
+        check_partitioned_made(
+            made, comm, &(struct exchange_half){to, typed_array_of(buf, partitions * count, type)},
+            partitions, true);
+    *request = request_hand_out(made);
     return call_finish(call);
 }
 
@@ -68,13 +70,16 @@ int MPI_Precv_init(void *buf, int partitions, MPI_Count count, MPI_Datatype type
     arg_info(call, info);
     arg_pointer(call, request, "request");
 
-    if (call_is_checked(call) && call_ok(call))
-        check_partitioned(
-            comm, &(struct exchange_half){from, typed_array_of(buf, partitions * count, type)},
-            false);
-    if (call_ok(call))
-        *request = request_hand_out(
-            partitioned_receive_create(comm_partitioned(comm), &from, &data, partitions));
+    if (!call_ok(call))
+        return call_finish(call);
+    struct request *made =
+        partitioned_receive_create(comm_partitioned(comm), &from, &data, partitions);
+    if (call_is_checked(call))
+        check_partitioned_made(
+            made, comm,
+            &(struct exchange_half){from, typed_array_of(buf, partitions * count, type)},
+            partitions, false);
+    *request = request_hand_out(made);
     return call_finish(call);
 }
 
@@ -85,6 +90,8 @@ static int mark_range(struct call *call, int low, int high, MPI_Request handle)
         call_fail(call, ERR_ARG, "partition_low is %d, above partition_high, %d", low, high);
     if (call_ok(call))
         call->error = partitioned_mark_ready(request, NULL, low, (size_t)((int64_t)high - low + 1));
+    for (int i = low; call_is_checked(call) && call_ok(call) && i <= high; i++)
+        check_partition_ready(request, i);
     return call_finish(call);
 }
 
@@ -107,6 +114,8 @@ int MPI_Pready_list(int length, const int partitions[], MPI_Request handle)
         arg_pointer(call, partitions, "array_of_partitions");
     if (call_ok(call))
         call->error = partitioned_mark_ready(request, partitions, 0, count);
+    for (size_t i = 0; call_is_checked(call) && call_ok(call) && i < count; i++)
+        check_partition_ready(request, partitions[i]);
     return call_finish(call);
 }
 
@@ -119,6 +128,8 @@ int MPI_Parrived(MPI_Request handle, int partition, int *flag)
     bool has_arrived = true;
     if (call_ok(call) && request)
         call->error = partitioned_test_arrived(request, partition, &has_arrived);
+    if (call_is_checked(call) && call_ok(call) && request && has_arrived)
+        check_partition_arrived(request, partition);
     if (call_ok(call))
         *flag = has_arrived;
     return call_finish(call);

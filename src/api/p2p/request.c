@@ -1,6 +1,7 @@
 /* Starting, cancelling and freeing requests. */
 #include "api/p2p/grequest.h"
 #include "api/p2p/request_search.h"
+#include "check/partitioned.h"
 
 static struct request *arg_request_at(struct call *call, const MPI_Request *handle)
 {
@@ -32,6 +33,10 @@ static int start_all(struct call *call, int count, const MPI_Request *handles)
         struct request *request = arg_startable(call, &handles[i]);
         if (call_ok(call))
             call->error = request_start(request);
+        if (call_is_checked(call) && call_ok(call)) {
+            leak_note_start(request);
+            check_partitioned_started(request);
+        }
     }
     return call_finish(call);
 }
@@ -69,6 +74,8 @@ int MPI_Request_free(MPI_Request *handle)
     struct call *call = CALL();
     struct request *request = arg_request_at(call, handle);
     if (call_ok(call)) {
+        if (call_is_checked(call))
+            check_partitioned_free(request);
         request_search_forget(request);
         call->error = request_free(request);
         *handle = MPI_REQUEST_NULL;

@@ -2,6 +2,7 @@
  * test that leaves its requests as they are. */
 #include "api/call/error_code.h"
 #include "api/p2p/request_search.h"
+#include "check/partitioned.h"
 #include "check/threads.h"
 
 static uint32_t active_index_at(const void *handles, int place)
@@ -26,11 +27,15 @@ static ALWAYS_INLINE enum error conclude(struct call *call, struct request *requ
                                          MPI_Request *handle, MPI_Status *status)
 {
     if (UNLIKELY(!request || request->inactive)) {
+        if (call_is_checked(call) && request)
+            leak_note_idle_wait(request);
         status_from_bytes(status, 0);
         if (status != MPI_STATUS_IGNORE)
             status->MPI_ERROR = MPI_SUCCESS;
         return OK;
     }
+    if (call_is_checked(call))
+        check_partitioned_over(request);
     enum error error = request_result(request);
     status_from_outcome(status, &request->outcome);
     if (UNLIKELY(error) && !call->scope)
@@ -165,6 +170,8 @@ arg_batch(struct call *call, struct request_array array, MPI_Status *statuses)
     if (UNLIKELY(array.count > 0 && !statuses && statuses != MPI_STATUSES_IGNORE))
         call_fail(call, ERR_ARG,
                   "array_of_statuses is a null pointer; use MPI_STATUSES_IGNORE for none");
+    if (call_is_checked(call) && call_ok(call) && statuses != MPI_STATUSES_IGNORE)
+        check_list(statuses, (size_t)array.count, sizeof *statuses, "statuses");
     return (struct completion_batch){.array = array, .statuses = statuses};
 }
 

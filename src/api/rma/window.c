@@ -4,6 +4,7 @@
 #include "api/args/object.h"
 #include "api/args/output.h"
 #include "api/args/value.h"
+#include "check/array.h"
 #include "check/collective.h"
 #include "check/leak.h"
 #include "check/rma/epochs.h"
@@ -35,6 +36,8 @@ static int make_window(struct call *call, struct window_arguments plan, MPI_Info
         check_rma_new_memory(plan.base, (size_t)plan.bytes);
 
     struct window *window = NULL;
+    if (call_is_checked(call) && call_ok(call) && !allocates)
+        check_list(plan.base, (size_t)plan.bytes, 1, "bytes of a window");
     check_constructor(call, comm,
                       &(struct collective_call){.name = "window",
                                                 .digested = "the kind of window",

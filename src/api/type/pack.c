@@ -69,6 +69,10 @@ static int transfer(struct call *call, bool is_packing, struct pack_buffer packe
     if (!call_ok(call) || data.bytes == 0)
         return call_finish(call);
 
+    if (call_is_checked(call)) {
+        check_array(check_site(), &(struct typed_array){buf, (size_t)count, type});
+        check_list(place, packed_bytes(packed.form, type, (size_t)count), 1, "packed bytes");
+    }
     if (packed.form == FORM_NATIVE && is_packing)
         buffer_read(&data, 0, place, data.bytes);
     else if (packed.form == FORM_NATIVE)
