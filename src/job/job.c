@@ -254,6 +254,11 @@ void job_finish(void)
     launcher = NULL;
 }
 
+bool job_needs_joint_leave(void)
+{
+    return launcher->needs_joint_leave;
+}
+
 void job_meet(void)
 {
     if (job.is_open) {

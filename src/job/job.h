@@ -42,6 +42,10 @@ void job_stop(void);
 void job_leave(void);
 void job_finish(void);
 
+/* Whether no rank may enter again before all of its host have left. A PMIx server drops a client
+ * from any fence during which it disconnects. */
+bool job_needs_joint_leave(void);
+
 /* In a closed start, job_fence(). In an open one it waits only for the leader, so only the leader's
  * keys may be got. */
 void job_meet(void);

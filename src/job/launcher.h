@@ -25,6 +25,7 @@ struct launcher {
     void (*get)(int process, const char *key, void *value, size_t bytes);
     void (*leave)(bool may_rejoin);
     enum error (*rejoin)(struct launch_info *info); /* needs to set only the leader */
+    bool needs_joint_leave;                         /* see job_needs_joint_leave() */
 
     /* Only in an open start. See job_attendance(). */
     struct attendance (*attend)(bool is_ready, int first_needed, int needed_count);

@@ -23,6 +23,7 @@ static struct {
 } pmix;
 
 static pmix_proc_t self;
+static int named_count; /* of the ranks that a fence names; 0 stands for all */
 
 static void *function_find(void *library, const char *name)
 {
@@ -119,12 +120,25 @@ static void pmix_put(const char *key, const void *value, size_t bytes)
         check(pmix.put(PMIX_GLOBAL, key_for(key).chars, &object), "to take a value");
 }
 
+/* Once ranks have finalized and come back, a loaded server of PMIx 4.2 at times completes a fence
+ * of "all ranks" with one missing. It waits for all that are named. Slurm refuses such a list. */
+static void fence(const pmix_info_t *option)
+{
+    pmix_proc_t *ranks = named_count ? memory_zeroed((size_t)named_count, sizeof *ranks) : NULL;
+    for (int rank = 0; rank < named_count; rank++) {
+        ranks[rank] = self;
+        ranks[rank].rank = (pmix_rank_t)rank;
+    }
+    check(pmix.fence(ranks, (size_t)named_count, option, option != NULL), "to gather the ranks");
+    free(ranks);
+}
+
 /* Values are collected, since a get does not look past what an earlier fence left in its cache. */
 static void pmix_fence(void)
 {
     pmix_info_t collect = {.key = PMIX_COLLECT_DATA, .value = {PMIX_BOOL, .data.flag = true}};
     check(pmix.commit(), "to take this rank's values");
-    check(pmix.fence(NULL, 0, &collect, 1), "to gather the ranks");
+    fence(&collect);
 }
 
 static void pmix_get(int process, const char *key, void *value, size_t bytes)
@@ -145,7 +159,7 @@ static void pmix_get(int process, const char *key, void *value, size_t bytes)
 static void pmix_leave(bool may_rejoin)
 {
     (void)may_rejoin;
-    check(pmix.fence(NULL, 0, NULL, 0), "to gather the ranks");
+    fence(NULL);
     pmix.finalize(NULL, 0);
     threads_disown_ended();
 }
@@ -153,7 +167,10 @@ static void pmix_leave(bool may_rejoin)
 static enum error pmix_rejoin(struct launch_info *info)
 {
     setenv("PMIX_NAMESPACE", self.nspace, 1);
-    return pmix_join(info);
+    enum error error = pmix_join(info);
+    bool is_slurm = strncmp(self.nspace, "slurm.", strlen("slurm.")) == 0;
+    named_count = is_slurm ? 0 : info->size;
+    return error;
 }
 
 static int pmix_slot_count(void)
@@ -206,5 +223,6 @@ const struct launcher launcher_pmix = {
     .rejoin = pmix_rejoin,
     .slot_count = pmix_slot_count,
     .spawn = pmix_spawn,
+    .needs_joint_leave = true,
     .abort = pmix_abort,
 };

@@ -26,6 +26,8 @@ enum { FEW_RANKS = 4 };
 #define RING_SWEEP_NS (200 * MILLISECOND_NS)
 
 #define ROLL_CALL_PERIOD_NS (5 * MILLISECOND_NS)
+#define LEAVE_PATIENCE_NS (5 * SECOND_NS)
+enum { LEAVE_POLL_MICROSECONDS = 500 };
 
 /* Sleeping and being woken cost about as much as this many turns of other ranks. */
 enum { TURNS_WORTH_A_SLEEP = 4 };
@@ -214,6 +216,19 @@ static int gone_count(struct platform *self)
 enum error process_host_start(void)
 {
     return host_create(&host);
+}
+
+void process_leave_job(void (*leave)(void))
+{
+    bool waits = job_needs_joint_leave();
+    leave();
+    if (!waits)
+        return;
+    /* The wait is bounded, since the launcher no longer ends the job if a rank is killed. */
+    atomic_fetch_sub(&host.header->joined, 1);
+    int64_t until_ns = clock_now_ns() + LEAVE_PATIENCE_NS;
+    while (atomic_load(&host.header->joined) > 0 && clock_now_ns() < until_ns)
+        usleep(LEAVE_POLL_MICROSECONDS);
 }
 
 void process_host_stop(void)

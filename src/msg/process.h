@@ -23,6 +23,9 @@ void process_engine_stop(void);
  * of the others has joined or exited. */
 bool process_finalize(bool stays);
 
+/* Runs `leave`, which is job_leave() or job_finish(), just before process_host_stop(). */
+void process_leave_job(void (*leave)(void));
+
 /* Says that the caller will wait for those processes of its job, `count` from `first`, so that the
  * job ends if one exits without starting MPI. */
 void process_need(int first, int count);

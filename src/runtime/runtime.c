@@ -88,9 +88,9 @@ static enum error stages_start(enum error (*until)(void))
     return OK;
 }
 
-static void stages_stop(void)
+static void stages_stop(void (*until)(void))
 {
-    while (started_count > 0)
+    while (started_count > 0 && !(until && stages[started_count - 1].stop == until))
         if (stages[--started_count].stop)
             stages[started_count].stop();
 }
@@ -141,7 +141,7 @@ static enum error start(bool is_local)
         error = is_local && !job.is_open && job.size > 1 ? meeting_start() : stages_start(NULL);
     is_out_of_step = error != OK;
     if (error)
-        stages_stop();
+        stages_stop(NULL);
     return error;
 }
 
@@ -183,7 +183,7 @@ void runtime_complete(void)
     pthread_mutex_unlock(&turn);
 }
 
-bool runtime_stop(bool (*is_in_use)(void))
+bool runtime_stop(bool (*is_in_use)(void), void (*leave)(void))
 {
     runtime_complete();
     turn_take();
@@ -194,8 +194,12 @@ bool runtime_stop(bool (*is_in_use)(void))
         check_finalize();
     }
     bool stops = process_finalize(stays); /* while every layer still answers its peers */
-    if (stops)
-        stages_stop();
+    if (stops) {
+        stages_stop(process_host_stop);
+        if (leave)
+            process_leave_job(leave);
+        stages_stop(NULL);
+    }
     pthread_mutex_unlock(&turn);
     return stops;
 }

@@ -24,9 +24,9 @@ enum error runtime_start_locally(void);
 void runtime_complete(void);
 
 /* Delivers what this rank still owes, waits for all who have started to do so, and warns of
- * messages that nobody received. If `is_in_use`, which may be NULL, says yes in any of them, it
- * returns false in all, and nothing stops. */
-bool runtime_stop(bool (*is_in_use)(void));
+ * messages that nobody received. If `is_in_use` says yes in any of them, it returns false in all,
+ * and nothing stops. `leave` is job_leave() or job_finish(). Either may be NULL. */
+bool runtime_stop(bool (*is_in_use)(void), void (*leave)(void));
 
 /* A start that is pending counts as running. */
 bool runtime_is_running(void);

@@ -45,9 +45,8 @@ static void stop_at_exit(int status, void *unused)
         return;
     lock_acquire();
     call_origin = (struct origin){"exit", NULL};
-    while (!runtime_stop(NULL)) /* others are in MPI_Finalize, with sessions open */
-        continue;
-    job_finish();
+    while (!runtime_stop(NULL, job_finish))
+        continue; /* others are in MPI_Finalize, with sessions open */
     lock_release();
 }
 
@@ -110,10 +109,8 @@ enum error world_begin(bool is_threaded)
 void world_end(void)
 {
     engine_leave(INDEX_NULL, engine.user_count == 1);
-    if (runtime_stop(library_is_in_use)) {
-        job_leave();
+    if (runtime_stop(library_is_in_use, job_leave))
         settings.report_path = NULL; /* or a later start would overwrite the report */
-    }
     stop_at_exit_if_unused();
     atomic_store(&stage_of_world, WORLD_ENDED);
 }

@@ -109,7 +109,7 @@ static void run_cycle(int cycle, bool frees)
     use_window(world, cycle, frees);
     if (frees)
         comm_free(met);
-    assert(runtime_stop(NULL));
+    assert(runtime_stop(NULL, NULL));
     assert(!runtime_is_running() && !process_msg && mapping_count("weir-board") == 0);
 }
 
