@@ -127,7 +127,7 @@ static void operation_continue(struct coll_operation *operation)
     coll_comm_release(comm);
 }
 
-static void operation_resume(struct request *transfer)
+static HOT void operation_resume(struct request *transfer)
 {
     operation_continue(transfer->state);
 }
@@ -163,7 +163,7 @@ static enum error operation_result(struct request *request)
     return request->inactive ? OK : schedule_result(&operation->schedule);
 }
 
-static enum error operation_destroy(struct request *request)
+static HOT enum error operation_destroy(struct request *request)
 {
     struct coll_operation *operation = request->state;
     struct schedule *schedule = &operation->schedule;
@@ -216,7 +216,7 @@ static struct coll_operation *operation_create(const struct coll_comm *owner,
     return operation;
 }
 
-NOINLINE struct request *collective_start(struct coll_comm *comm,
+HOT NOINLINE struct request *collective_start(struct coll_comm *comm,
                                           const struct collective *collective)
 {
     struct coll_operation *operation =

@@ -21,6 +21,7 @@ enum {
 
     /* A lead is the difference of two times over their sum, in these units. */
     LEAD_UNIT = 1024,
+    CLEAR_LEAD = LEAD_UNIT / 64,
     LOPSIDED_LEAD = LEAD_UNIT / 3, /* one takes twice the other's time */
 };
 
@@ -28,9 +29,10 @@ typedef void copy_method(char *to, const char *from, size_t bytes);
 
 static struct copy_trials in_trials, out_trials;
 
-static void copy_by_memcpy(char *to, const char *from, size_t bytes)
+/* Not memcpy(), which has a loop for short lengths, so that a trial would judge two methods. */
+static void copy_by_string(char *to, const char *from, size_t bytes)
 {
-    memcpy(to, from, bytes);
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
 }
 
 static ALWAYS_INLINE __attribute__((target("avx2"))) void move_line(char *to, const char *from)
@@ -40,20 +42,18 @@ static ALWAYS_INLINE __attribute__((target("avx2"))) void move_line(char *to, co
 }
 
 /* Four places at once, since a prefetcher keeps only so many lines of one run on their way. From
- * another chiplet of a Zen 3 that gains a seventh, and memcpy() takes up to three times as long. */
+ * another chiplet of a Zen 3 that gains a seventh, and the string instruction takes up to three times as long. */
 static __attribute__((target("avx2"))) void copy_by_vectors(char *to, const char *from,
                                                             size_t bytes)
 {
-    size_t part = bytes / 4 / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
-    /* Or all eight places would compete for the same sets of the first-level cache. */
-    part -= part % (2 * KIB) == 0 ? 5 * CACHE_LINE_BYTES : 0;
+    size_t part = line_copy_part_bytes(bytes);
     for (size_t at = 0; at < part; at += CACHE_LINE_BYTES) {
 #pragma GCC unroll 4
-        for (size_t i = 0; i < 4; i++)
+        for (size_t i = 0; i < LINE_COPY_PARTS; i++)
             move_line(to + i * part + at, from + i * part + at);
     }
     /* The last line overlaps the one before. */
-    for (size_t done = 4 * part; done < bytes; done += CACHE_LINE_BYTES) {
+    for (size_t done = LINE_COPY_PARTS * part; done < bytes; done += CACHE_LINE_BYTES) {
         size_t at = MIN(done, bytes - CACHE_LINE_BYTES);
         move_line(to + at, from + at);
     }
@@ -116,15 +116,22 @@ static NOINLINE void copy_as_trial(struct copy_trials *trials, copy_method *firs
     atomic_store_explicit(&trials->countdown, period - count % 4 / 2, memory_order_relaxed);
 }
 
+/* Where the string instruction wins it wins by a little, and where it loses it can lose by much. */
+static copy_method *best_method(const struct copy_trials *trials)
+{
+    bool is_tried = atomic_load_explicit(&trials->count, memory_order_relaxed) >= FIRST_TRIALS;
+    return is_tried && lead_of(trials) < -CLEAR_LEAD ? copy_by_string : copy_by_vectors;
+}
+
 static ALWAYS_INLINE void copy_long(struct copy_trials *trials, char *to, const char *from,
                                     size_t bytes)
 {
     if (bytes > LOOP_LIMIT_BYTES || !__builtin_cpu_supports("avx2"))
         memcpy(to, from, bytes);
     else if (bytes >= 2 * LINE_COPY_LEAST_BYTES && UNLIKELY(trial_is_due(trials)))
-        copy_as_trial(trials, copy_by_memcpy, copy_by_vectors, to, from, bytes);
+        copy_as_trial(trials, copy_by_string, copy_by_vectors, to, from, bytes);
     else
-        (lead_of(trials) >= 0 ? copy_by_vectors : copy_by_memcpy)(to, from, bytes);
+        best_method(trials)(to, from, bytes);
 }
 
 NOINLINE void line_copy_long_in(void *to, const void *from, size_t bytes)
@@ -139,9 +146,10 @@ NOINLINE void line_copy_long_out(void *to, const void *from, size_t bytes)
 
 static void copy_to_cache(char *to, const char *from, size_t bytes)
 {
-    bool by_vectors = bytes >= LINE_COPY_LEAST_BYTES / 2 && lead_of(&in_trials) >= 0 &&
-                      __builtin_cpu_supports("avx2");
-    (by_vectors ? copy_by_vectors : copy_by_memcpy)(to, from, bytes);
+    if (bytes < LINE_COPY_LEAST_BYTES || !__builtin_cpu_supports("avx2"))
+        memcpy(to, from, bytes);
+    else
+        best_method(&in_trials)(to, from, bytes);
 }
 
 NOINLINE void line_copy_over(struct copy_trials *trials, void *to, const void *from, size_t bytes)
@@ -156,9 +164,7 @@ NOINLINE void line_copy_over(struct copy_trials *trials, void *to, const void *f
 
 bool line_copy_favours_kernel(void)
 {
-    return !__builtin_cpu_supports("avx2") ||
-           (atomic_load_explicit(&out_trials.count, memory_order_relaxed) >= FIRST_TRIALS &&
-            lead_of(&out_trials) < 0);
+    return !__builtin_cpu_supports("avx2") || best_method(&out_trials) == copy_by_string;
 }
 
 #else

@@ -23,6 +23,28 @@ struct copy_trials {
 void line_copy_long_in(void *to, const void *from, size_t bytes);
 void line_copy_long_out(void *to, const void *from, size_t bytes);
 
+/* A long copy may go through this many parts at once. */
+enum { LINE_COPY_PARTS = 4 };
+
+static inline size_t line_copy_part_bytes(size_t bytes)
+{
+    size_t part = bytes / LINE_COPY_PARTS / CACHE_LINE_BYTES * CACHE_LINE_BYTES;
+    /* Or they would all compete for the same sets of the first-level cache. */
+    return part % (2 * KIB) == 0 ? part - 5 * (size_t)CACHE_LINE_BYTES : part;
+}
+
+/* Gives line_copy_out() a start, while the caller finds out where the data goes. */
+static inline void line_copy_prefetch(const char *from, size_t bytes)
+{
+    enum { START_BYTES = 4 * CACHE_LINE_BYTES };
+    if (bytes < LINE_COPY_LEAST_BYTES)
+        return;
+    size_t part = line_copy_part_bytes(bytes);
+    for (size_t at = 0; at < START_BYTES; at += CACHE_LINE_BYTES)
+        for (size_t i = 0; i < LINE_COPY_PARTS; i++)
+            __builtin_prefetch(from + i * part + at);
+}
+
 /* Into such memory. */
 static ALWAYS_INLINE void line_copy_in(void *to, const void *from, size_t bytes)
 {
@@ -45,7 +67,7 @@ static ALWAYS_INLINE void line_copy_out(void *to, const void *from, size_t bytes
  * than taking them back. `to` starts a line, and `trials` are for that reader alone. */
 void line_copy_over(struct copy_trials *trials, void *to, const void *from, size_t bytes);
 
-/* Whether the kernel, which copies as memcpy() does, is known to read another core's lines faster
+/* Whether the kernel, which copies by the string instruction, is known to read another core's lines faster
  * than vector moves do. Only line_copy_out() finds out. */
 bool line_copy_favours_kernel(void);
 

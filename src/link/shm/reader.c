@@ -85,6 +85,7 @@ static struct packet_view with_payload(struct shm *shm, struct packet_view view)
     }
     if (packet_has_cell(view.packet))
         view.payload = host_cell(shm->host, view.packet->cell);
+    line_copy_prefetch(view.payload, view.packet->bytes);
     return view;
 }
 
