@@ -217,7 +217,7 @@ static struct coll_operation *operation_create(const struct coll_comm *owner,
 }
 
 HOT NOINLINE struct request *collective_start(struct coll_comm *comm,
-                                          const struct collective *collective)
+                                              const struct collective *collective)
 {
     struct coll_operation *operation =
         operation_create(comm, comm, collective, SCHEDULE_NONBLOCKING, comm->nonblocking_count++);

@@ -133,7 +133,7 @@ void subgroup_reduce(struct schedule *schedule, const struct subgroup *subgroup,
     struct shm_area *area = schedule_shm_area(schedule, subgroup);
     if (subgroup->size == 1)
         array_copy(schedule, reduction->output, reduction->input, reduction->count);
-    else if (!area || !shm_can_reduce(area, reduction))
+    else if (!area || !shm_can_reduce(area, reduction, root))
         reduce_by_messages(schedule, subgroup, reduction, root);
     else if (!shm_reduce(area, &schedule->id, reduction, root))
         schedule_fail(schedule, RANK_ANY, reduction->count * reduction->type->size);

@@ -21,13 +21,17 @@ bool shm_bcast(struct shm_area *area, const struct collective_id *id, const stru
                int root, bool is_valid);
 
 /* Elements lie in the area as they do in an array, so they must not overlap or be far apart. */
-static inline bool shm_can_reduce(const struct shm_area *area, const struct reduction *reduction)
+static inline bool shm_can_reduce(const struct shm_area *area, const struct reduction *reduction,
+                                  int root)
 {
     const struct datatype *type = reduction->type;
+    size_t bytes = reduction->count * (size_t)type->extent;
+    /* A pair does a sixth better with one exchange of messages, while they need no rendezvous. */
+    if (area->size == 2 && area->is_flat && root == RANK_ANY && bytes > KIB && bytes <= 64 * KIB)
+        return false;
     if (type->true_lb != 0 || type->true_extent > type->extent || type->extent > SHARE_LEAST_BYTES)
         return false;
-    return area->share_bytes >= SHARE_LEAST_BYTES ||
-           reduction->count * (size_t)type->extent <= area->whole_limit_bytes;
+    return area->share_bytes >= SHARE_LEAST_BYTES || bytes <= area->whole_limit_bytes;
 }
 
 /* With RANK_ANY as the root, every rank gets the result. There must be some data. */
