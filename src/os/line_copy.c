@@ -42,7 +42,8 @@ static ALWAYS_INLINE __attribute__((target("avx2"))) void move_line(char *to, co
 }
 
 /* Four places at once, since a prefetcher keeps only so many lines of one run on their way. From
- * another chiplet of a Zen 3 that gains a seventh, and the string instruction takes up to three times as long. */
+ * another chiplet of a Zen 3 that gains a seventh, and the string instruction takes up to three
+ * times as long. */
 static __attribute__((target("avx2"))) void copy_by_vectors(char *to, const char *from,
                                                             size_t bytes)
 {
@@ -149,7 +150,7 @@ static void copy_to_cache(char *to, const char *from, size_t bytes)
     if (bytes < LINE_COPY_LEAST_BYTES || !__builtin_cpu_supports("avx2"))
         memcpy(to, from, bytes);
     else
-        best_method(&in_trials)(to, from, bytes);
+        best_method (&in_trials)(to, from, bytes);
 }
 
 NOINLINE void line_copy_over(struct copy_trials *trials, void *to, const void *from, size_t bytes)

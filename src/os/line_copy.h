@@ -67,8 +67,8 @@ static ALWAYS_INLINE void line_copy_out(void *to, const void *from, size_t bytes
  * than taking them back. `to` starts a line, and `trials` are for that reader alone. */
 void line_copy_over(struct copy_trials *trials, void *to, const void *from, size_t bytes);
 
-/* Whether the kernel, which copies by the string instruction, is known to read another core's lines faster
- * than vector moves do. Only line_copy_out() finds out. */
+/* Whether the kernel, which copies by the string instruction, is known to read another core's lines
+ * faster than vector moves do. Only line_copy_out() finds out. */
 bool line_copy_favours_kernel(void);
 
 #endif

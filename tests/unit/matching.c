@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-enum { PEERS = 3, CONTEXTS = 4, TAGS = 6, STEPS = 4000, GREATEST_BYTES = 40 };
+enum { PEERS = 3, CONTEXTS = 4, TAGS = 6, RISING_TAGS = 32, STEPS = 4000, GREATEST_BYTES = 40 };
 
 /* A message of the model. Its id is its place in the order of arrival. */
 struct sent {
@@ -20,6 +20,7 @@ struct sent {
 
 static struct sent sent[STEPS];
 static int sent_count;
+static bool tags_rise; /* mostly, and round again */
 static struct spill spill;
 static struct matcher matcher;
 static struct match_source senders[PEERS];
@@ -47,6 +48,8 @@ static void arrive(void)
     struct sent *it = &sent[id];
     *it = (struct sent){below(PEERS),  below(CONTEXTS), below(TAGS), (size_t)below(GREATEST_BYTES),
                         below(2) == 0, below(2) == 0,   true};
+    if (tags_rise)
+        it->tag = id / 16 % RISING_TAGS;
     struct arrival arrival = {&senders[it->process], it->bytes,
                               it->process,           it->tag,
                               (uint32_t)id,          it->synchronous ? FLAG_SYNCHRONOUS : 0};
@@ -144,16 +147,17 @@ static void step_at_random(int arrival_eighths)
         cancel(below(sent_count));
     else
         receive(below(4) ? below(PEERS) : RANK_ANY, below(CONTEXTS),
-                below(3) ? below(TAGS) : TAG_ANY);
+                below(3) ? below(tags_rise ? RISING_TAGS : TAGS) : TAG_ANY);
     check_absent(below(PEERS));
 }
 
 static void queues_agree_with_the_model(void **state)
 {
     (void)state;
-    for (unsigned seed = 1; seed <= 10; seed++) {
+    for (unsigned seed = 1; seed <= 14; seed++) {
         print_message("seed %u\n", seed);
         srandom(seed);
+        tags_rise = seed > 10;
         struct memory_disk disk = memory_disk_make(UINT64_MAX);
         spill_init(&spill, &disk.disk, 512, 4 * KIB, SIZE_MAX);
         matcher_init(&matcher, &spill, (struct total_usage){.on_release = ignore, ignore},

@@ -83,6 +83,9 @@ void unexpected_add(struct match_queues *queues, struct message *message)
     struct message_lane *lane = lane_for(queues, &message->is);
     message->lane = lane;
     message->order = queues->matcher->usage.arrivals++;
+    lane->tags_rise =
+        list_is_empty(&lane->messages) ||
+        (lane->tags_rise && in_lane(lane->messages.previous)->is.tag < message->is.tag);
     list_append(&queues->unexpected, &message->in_context);
     list_append(&lane->messages, &message->in_lane);
     list_append(&lane->sender->unexpected, &message->in_source);
@@ -135,7 +138,12 @@ static inline struct message *find_in_memory(struct match_queues *queues, struct
         if (message->is.tag == tag || tag == TAG_ANY)
             return message;
     }
-    return at == head ? NULL : find_in_index(queues, lane ? lane->sender->process : RANK_ANY, tag);
+    if (at == head)
+        return NULL;
+    struct message *newest = lane && lane->tags_rise ? in_lane(head->previous) : NULL;
+    if (newest && tag >= newest->is.tag)
+        return tag == newest->is.tag ? newest : NULL;
+    return find_in_index(queues, lane ? lane->sender->process : RANK_ANY, tag);
 }
 
 /* In the spill. */

@@ -19,6 +19,7 @@ struct message_lane {
     uint64_t absent_count;             /* of entries that absorbing may fetch */
     spill_address absent_from;         /* none of those is before this */
     uint64_t absent_order;             /* nor arrived before this */
+    bool tags_rise; /* along `messages`, as those of a program that numbers its messages do */
 };
 
 /* Where a message is: in memory (as a stand-in is), or else at an entry of a lane's log. */
