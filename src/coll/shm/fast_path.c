@@ -13,9 +13,7 @@ static NOINLINE bool fast_sync_slowly(struct collective_id id, size_t bytes)
     struct shm_area *area = id.comm->local.area;
     struct shm_operation operation = shm_operation_begin(area, &id, bytes);
     struct shm_round round = round_take(area, 0, 0);
-    bool agree = shm_await(&operation, &round, 0, area->size);
-    shm_area_begin_epoch(area);
-    return agree;
+    return shm_end_epoch(area, shm_await(&operation, &round, 0, area->size));
 }
 
 /* This rank's data is in its slot already. Returns whether all ranks have `bytes` of it. */

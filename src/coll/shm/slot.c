@@ -240,8 +240,7 @@ bool shm_sync(const struct shm_operation *operation, const struct shm_round *rou
     struct shm_area *area = operation->area;
     bool agree = area->is_oversubscribed ? sync_at_counter(operation, round, reduction)
                                          : sync_by_levels(operation, *round, reduction);
-    shm_area_begin_epoch(area);
-    return agree;
+    return shm_end_epoch(area, agree);
 }
 
 void shm_sync_bare(const struct shm_operation *operation)

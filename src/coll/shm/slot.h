@@ -74,18 +74,28 @@ static inline void round_swap_cells(struct shm_area *area, struct shm_round *rou
     }
 }
 
+/* Ranks whose sizes differed may not both have swapped their cells, so they start afresh. */
+static inline bool shm_end_epoch(struct shm_area *area, bool agree)
+{
+    if (UNLIKELY(!agree))
+        area->swaps = 0;
+    shm_area_begin_epoch(area);
+    return agree;
+}
+
 /* Ends the epoch with a sync that carries no data. */
 void shm_sync_bare(const struct shm_operation *operation);
 
 /* Makes sure that the epoch has room for a round, or for the rounds of a sync, that take
- * `cell_count` cells of `bytes` in all. */
+ * `cell_count` cells of `bytes` in all. What fits a slot needs none; fast_path.c counts on it. */
 static inline void shm_make_room(const struct shm_operation *operation, size_t bytes,
                                  int cell_count)
 {
     const struct shm_area *area = operation->area;
     if (LIKELY(area->round_count == 0))
         return;
-    size_t wanted_bytes = round_up(bytes, sizeof(struct shm_slot)) * cell_count;
+    size_t wanted_bytes =
+        bytes > SLOT_DATA_BYTES ? round_up(bytes, sizeof(struct shm_slot)) * cell_count : 0;
     if (area->round_count >= ROUNDS_AHEAD ||
         area->arena_used_bytes + wanted_bytes > area->bank_bytes)
         shm_sync_bare(operation);

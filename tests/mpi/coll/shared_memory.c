@@ -59,6 +59,51 @@ static void any_order_of_collectives_works(void)
         random_collective(&random, round, round / 100 % 2 ? 4 : 2);
 }
 
+/* Some number of these reductions fills the arena to its last byte. */
+static void short_bcast_takes_any_layout_when_the_arena_is_full(void)
+{
+    enum { COUNT = 4096 };
+    static int own[COUNT], sums[COUNT];
+    MPI_Datatype spaced = spaced_int(2);
+    use(MPI_COMM_WORLD);
+    warm_up(comm);
+    for (int reductions = 1; size <= 3 && reductions <= 32; reductions *= 2) {
+        MPI_Barrier(comm);
+        for (int i = 0; i < reductions; i++)
+            MPI_Reduce(own, sums, COUNT, MPI_INT, MPI_SUM, 0, comm);
+        int step = rank == 1 ? 2 : 1, values[4] = {UNTOUCHED, UNTOUCHED, UNTOUCHED, UNTOUCHED};
+        if (rank == 0)
+            ints_fill(values, step, 2, 0, reductions);
+        MPI_Bcast(values, 2, rank == 1 ? spaced : MPI_INT, 0, comm);
+        CHECK_INTS(values, step, 2, 0, reductions);
+    }
+    MPI_Type_free(&spaced);
+}
+
+/* One rank's data fits its slot, and the other's needs a cell. */
+static void a_pair_recovers_from_sizes_that_differ(void)
+{
+    enum { COUNT = 100 };
+    int own[COUNT] = {0}, sums[COUNT];
+    MPI_Comm pair;
+    MPI_Comm_split(MPI_COMM_WORLD, test_rank < 2 ? 0 : MPI_UNDEFINED, 0, &pair);
+    if (pair == MPI_COMM_NULL)
+        return;
+    use(pair);
+    MPI_Comm_set_errhandler(pair, MPI_ERRORS_RETURN);
+    warm_up(pair);
+    for (int round = 0; round < 8; round++) {
+        int count = rank == 0 ? COUNT : 1;
+        CHECK(MPI_Allreduce(own, sums, count, MPI_INT, MPI_SUM, pair) != MPI_SUCCESS);
+        for (int i = 0; i < 4; i++) {
+            ints_fill(own, 1, COUNT, rank, i);
+            CHECK_EQUAL(MPI_Allreduce(own, sums, COUNT, MPI_INT, MPI_SUM, pair), MPI_SUCCESS);
+            check_sums(sums, COUNT, i);
+        }
+    }
+    MPI_Comm_free(&pair);
+}
+
 static void barrier_waits_for_the_last(void)
 {
     use(MPI_COMM_WORLD);
@@ -128,6 +173,8 @@ int main(int argc, char **argv)
 {
     test_start(&argc, &argv);
     RUN(any_order_of_collectives_works);
+    RUN(short_bcast_takes_any_layout_when_the_arena_is_full);
+    RUN(a_pair_recovers_from_sizes_that_differ);
     RUN(barrier_waits_for_the_last);
     RUN(only_some_busy_communicators_get_memory);
     RUN(messages_serve_if_one_rank_cannot_attach);
