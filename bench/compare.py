@@ -22,6 +22,7 @@ import programs
 from contenders import PEERS, ROOT, Contender, installed_peers, processor, weir
 from pacing import race
 from pairs import Figures, Results, take_turns
+from scaling import show_scaling
 
 ROUNDS = 5
 PROGRAM_ROUNDS = 9  # each of these is only one turn
@@ -138,6 +139,11 @@ def instructions(bench: Bench) -> None:
         print()
 
 
+def scaling(bench: Bench) -> None:
+    """Instructions and cache lines written in a halo exchange and collectives, up to 256 ranks."""
+    show_scaling(bench.weir, bench.folder)
+
+
 def imb_rows(command: list[str], mpi: Contender) -> Figures:
     """The time for each benchmark, mode and size; where ranks differ, the greatest."""
     output = mpi.run(2, PEERS / "impi_rt/bin" / command[0], "-time", 0.2, *command[1:])
@@ -185,7 +191,7 @@ def real_programs(bench: Bench) -> None:
 
 PARTS = {
     part.__name__.removeprefix("real_"): part
-    for part in (speed, latency, files, flood, real_programs, settings, instructions, imb)
+    for part in (speed, latency, files, flood, real_programs, settings, instructions, scaling, imb)
 }
 
 

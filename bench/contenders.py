@@ -20,11 +20,11 @@ class Contender:
     variables: tuple[str, ...] = ()
     launcher: str = "mpiexec"
 
-    def build(self, source: Path, folder: Path) -> Path:
+    def build(self, source: Path, folder: Path, *options: str) -> Path:
         program, lib = folder / f"{source.stem}-{self.name.replace(' ', '-')}", self.prefix / "lib"
         flags = [f"-I{self.headers}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lmpi"]
         subprocess.run(
-            ["cc", "-O2", "-g", "-D_GNU_SOURCE", source, "-o", program, *flags], check=True
+            ["cc", "-O2", "-g", "-D_GNU_SOURCE", source, "-o", program, *options, *flags], check=True
         )
         return program
 
