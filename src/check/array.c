@@ -132,7 +132,8 @@ static void check_types(const struct check_site *site, const struct typed_array 
     if (best.fit == FIT_GOOD || !best.variable)
         return;
     /* Fortran's work arrays and C's allocations are used for one type after another. */
-    bool is_sure = best.fit == FIT_BAD && !best.variable->is_target && !best.variable->is_fortran;
+    bool is_sure = best.fit == FIT_BAD && !best.variable->is_target && !best.variable->is_fortran &&
+                   !best.variable->is_doubtful;
     finding_tell(is_sure ? &wrong : &suspect, site,
                  "the datatype has %s where %s%s has %s, at byte %zu", datatype_label(best.basic),
                  best.variable->is_target ? "*" : "", best.variable->name,
@@ -150,6 +151,7 @@ struct memory_object {
     uintptr_t start;
     size_t bytes;
     const char *name; /* NULL for an allocation */
+    bool is_doubtful;
 };
 
 /* Whether the array goes beyond what it lies in. */
@@ -161,9 +163,10 @@ static bool find_excess(const struct array_span *span, const struct variable *va
         if (!exceeds(span, variables[i].address, variables[i].bytes))
             return false;
     if (count > 0)
-        *object = (struct memory_object){variables->address, variables->bytes, variables->name};
+        *object = (struct memory_object){variables->address, variables->bytes, variables->name,
+                                         variables->is_doubtful};
     else if (span->high && allocation_find(span->first, &block))
-        *object = (struct memory_object){block.start, block.bytes, NULL};
+        *object = (struct memory_object){block.start, block.bytes, NULL, false};
     else
         return false;
     return exceeds(span, object->start, object->bytes);
@@ -173,15 +176,18 @@ static void tell_excess(const struct check_site *site, const struct typed_array 
                         struct array_use use, const struct array_span *span,
                         const struct memory_object *object)
 {
-    static const struct check_rule overrun = {
-        FINDING_ERROR, "buffer-size",
-        "The count is of elements, not bytes, and the buffer must have room for all of them."};
+    static const char remedy[] =
+        "The count is of elements, not bytes, and the buffer must have room for all of them.";
+    static const struct check_rule overrun = {FINDING_ERROR, "buffer-size", remedy};
+    static const struct check_rule suspect = {FINDING_NOTE, "buffer-size", remedy};
     static const struct check_rule overstated = {
         FINDING_NOTE, "buffer-size",
         "A long enough message would overrun the buffer. Give the count that it has room for."};
     finding_tell(
-        use.is_room ? &overstated : &overrun, site,
-        "%zu %s%s take bytes %td to %td of %s, which has %s%zu",
+        use.is_room           ? &overstated
+        : object->is_doubtful ? &suspect
+                              : &overrun,
+        site, "%zu %s%s take bytes %td to %td of %s, which has %s%zu",
         use.items ? array->count / use.item_bytes : array->count, use.items ? "" : "of ",
         use.items ? use.items : datatype_label(array->type), (ptrdiff_t)(span->low - object->start),
         (ptrdiff_t)(span->high - 1 - object->start), object->name ? object->name : "an allocation",

@@ -17,7 +17,7 @@
     X(dwarf_filesrc) X(dwfl_addrmodule) X(dwfl_module_info) X(dwfl_report_begin_add)               \
     X(dwfl_attach_state) X(dwfl_getthread_frames) X(dwfl_frame_pc)                                 \
     X(dwfl_thread_state_registers) X(dwfl_thread_state_register_pc)                                 \
-    X(dwarf_peel_type) X(dwarf_aggregate_size) X(dwarf_getlocation_addr)
+    X(dwarf_peel_type) X(dwarf_aggregate_size) X(dwarf_getlocation_addr) X(dwarf_getlocation_attr)
 /* clang-format on */
 #define LIBDW_DECLARE(name) __typeof__(name) *(name);
 

@@ -20,7 +20,8 @@ struct declaration {
     size_t type_bytes;
     struct location location;
     struct location last_index; /* of an array of varying length */
-    bool is_in_scope, is_pointer, is_fortran;
+    Dwarf_Word line;
+    bool is_in_scope, is_pointer;
 };
 
 struct declaration_list {
@@ -28,9 +29,12 @@ struct declaration_list {
     size_t count;
 };
 
+enum source_language { LANGUAGE_C, LANGUAGE_FORTRAN, LANGUAGE_OTHER };
+
 /* What can be seen from a return address. */
 struct code_scope {
     uintptr_t bias;
+    enum source_language language;
     struct declaration_list locals;
     const struct declaration_list *globals;
 };
@@ -111,6 +115,7 @@ struct scope_reader {
     struct location frame_base;
     bool is_fortran;
     struct declaration_list *list;
+    bool is_in_inlined_code;
 };
 
 static struct location read_location(const struct scope_reader *reader, Dwarf_Die *entry,
@@ -125,9 +130,14 @@ static struct location read_location(const struct scope_reader *reader, Dwarf_Di
         !(count == 1 || (count == 2 && steps[1].atom == DW_OP_deref)))
         return location;
     int code = steps[0].atom;
+    Dwarf_Addr number = steps[0].number;
+    Dwarf_Attribute indexed;
+    if (code == DW_OP_addrx && dw.dwarf_getlocation_attr(&attribute, steps, &indexed) == 0 &&
+        dw.dwarf_formaddr(&indexed, &number) == 0)
+        code = DW_OP_addr;
     if (code == DW_OP_fbreg)
         location = reader->frame_base;
-    else if (code == DW_OP_addr && steps[0].number)
+    else if (code == DW_OP_addr && number)
         location.base = BASE_FILE;
     else if (code == DW_OP_call_frame_cfa)
         location.base = BASE_CANONICAL_FRAME;
@@ -135,7 +145,7 @@ static struct location read_location(const struct scope_reader *reader, Dwarf_Di
         location.base = code - DW_OP_breg0;
     else if (code >= DW_OP_reg0 && code <= DW_OP_reg31 && name == DW_AT_frame_base)
         location.base = code - DW_OP_reg0;
-    location.offset += (intptr_t)steps[0].number;
+    location.offset += (intptr_t)number;
     location.is_indirect |= count == 2;
     return location;
 }
@@ -155,9 +165,9 @@ static void read_variable(const struct scope_reader *reader, Dwarf_Die *entry, b
     struct declaration declared = {.name = dw.dwarf_diename(entry),
                                    .location = read_location(reader, entry, DW_AT_location),
                                    .last_index.base = BASE_NONE,
-                                   .is_in_scope = is_in_scope,
-                                   .is_fortran = reader->is_fortran};
+                                   .is_in_scope = is_in_scope};
     Dwarf_Die whole, range;
+    read_number(entry, DW_AT_decl_line, &declared.line);
     declared.name = declared.name ? declared.name : "a temporary";
     if (declared.location.base == BASE_NONE || !type_of(entry, &whole))
         return;
@@ -178,11 +188,13 @@ static void read_variable(const struct scope_reader *reader, Dwarf_Die *entry, b
 }
 
 /* A common block is left out: a buffer may run on from one of its variables to the next. */
-static void read_variables(const struct scope_reader *reader, Dwarf_Die *scope, bool is_in_scope)
+static void read_variables(struct scope_reader *reader, Dwarf_Die *scope, bool is_in_scope)
 {
     Dwarf_Die child;
     for (int end = dw.dwarf_child(scope, &child); !end; end = dw.dwarf_siblingof(&child, &child)) {
         int tag = dw.dwarf_tag(&child);
+        if (tag == DW_TAG_inlined_subroutine && dw.dwarf_haspc(&child, reader->address) > 0)
+            reader->is_in_inlined_code = true;
         if (tag == DW_TAG_variable || tag == DW_TAG_formal_parameter)
             read_variable(reader, &child, is_in_scope);
         else if (tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine)
@@ -221,6 +233,27 @@ static Dwfl_Module *module_of(const struct mapped_file *file)
     return map_get(&modules, file->bias);
 }
 
+static enum source_language language_of(Dwarf_Die *unit)
+{
+    Dwarf_Word language = 0;
+    read_number(unit, DW_AT_language, &language);
+    switch (language) {
+    case DW_LANG_C:
+    case DW_LANG_C89:
+    case DW_LANG_C99:
+    case DW_LANG_C11:
+        return LANGUAGE_C;
+    case DW_LANG_Fortran77:
+    case DW_LANG_Fortran90:
+    case DW_LANG_Fortran95:
+    case DW_LANG_Fortran03:
+    case DW_LANG_Fortran08:
+        return LANGUAGE_FORTRAN;
+    default:
+        return LANGUAGE_OTHER;
+    }
+}
+
 static void read_scope(struct code_scope *scope, uintptr_t address)
 {
     static struct map globals_by_unit;
@@ -232,15 +265,12 @@ static void read_scope(struct code_scope *scope, uintptr_t address)
     Dwarf_Die *unit = module ? libdw_unit_at(module, address - file.bias) : NULL, function;
     if (!unit)
         return;
-    Dwarf_Word language = 0;
-    read_number(unit, DW_AT_language, &language);
-    bool is_fortran = language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
-                      language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
-                      language == DW_LANG_Fortran08;
+    scope->language = language_of(unit);
+    bool is_fortran = scope->language == LANGUAGE_FORTRAN;
     struct scope_reader reader = {address - file.bias,
                                   {.base = BASE_NONE},
                                   is_fortran,
-                                  map_get(&globals_by_unit, (uintptr_t)unit)};
+                                  .list = map_get(&globals_by_unit, (uintptr_t)unit)};
     if (!reader.list) {
         reader.list = memory_zeroed(1, sizeof *reader.list);
         map_set(&globals_by_unit, (uintptr_t)unit, reader.list);
@@ -253,6 +283,13 @@ static void read_scope(struct code_scope *scope, uintptr_t address)
     reader.frame_base = read_location(&reader, &function, DW_AT_frame_base);
     reader.list = &scope->locals;
     read_variables(&reader, &function, true);
+
+    /* The debug information lets a scope begin before its declarations. */
+    int line;
+    if (!reader.is_in_inlined_code &&
+        dw.dwarf_lineno(dw.dwarf_getsrc_die(unit, reader.address), &line) == 0)
+        for (size_t i = 0; i < scope->locals.count; i++)
+            scope->locals.items[i].is_in_scope &= scope->locals.items[i].line <= (Dwarf_Word)line;
 }
 
 static const struct code_scope *scope_at(const void *return_address)
@@ -284,8 +321,9 @@ evaluate(struct location location, const struct call_frame *frame, uintptr_t bia
 }
 
 static bool has_byte(const struct declaration *declaration, const struct call_frame *frame,
-                     uintptr_t bias, uintptr_t address, struct variable *variable)
+                     const struct code_scope *scope, uintptr_t address, struct variable *variable)
 {
+    uintptr_t bias = scope->bias;
     if (declaration->location.is_indirect && !declaration->is_in_scope)
         return false;
     *variable = (struct variable){.name = declaration->name,
@@ -293,7 +331,9 @@ static bool has_byte(const struct declaration *declaration, const struct call_fr
                                   .bytes = declaration->type_bytes,
                                   .is_in_scope = declaration->is_in_scope,
                                   .is_target = declaration->is_pointer,
-                                  .is_fortran = declaration->is_fortran,
+                                  .is_fortran = scope->language == LANGUAGE_FORTRAN,
+                                  .is_doubtful = scope->language != LANGUAGE_C &&
+                                                 declaration->location.base != BASE_FILE,
                                   .declaration = declaration};
     if (!declaration->location.is_indirect)
         return variable->address && address - variable->address < variable->bytes;
@@ -314,7 +354,7 @@ int variables_find(const struct call_frame *frames, int frame_count, uintptr_t a
         const struct declaration_list *lists[] = {&scope->locals, scope->globals};
         for (size_t i = 0; i < COUNT_OF(lists) && lists[i]; i++)
             for (size_t j = 0; j < lists[i]->count && count < limit; j++)
-                count += has_byte(&lists[i]->items[j], frame, scope->bias, address, &found[count]);
+                count += has_byte(&lists[i]->items[j], frame, scope, address, &found[count]);
     }
     return count;
 }

@@ -12,6 +12,9 @@ struct variable {
     bool is_in_scope; /* if not, its place may be another's */
     bool is_target;   /* of the pointer with that name, which may have been cast */
     bool is_fortran;
+    /* It is on the stack, in a language whose temporaries are passed by address. Those have no
+     * debug information, and may have its place until it is first used. */
+    bool is_doubtful;
     const struct declaration *declaration;
 };
 
