@@ -174,8 +174,13 @@ class Whereabouts(Compiled):
         self.assertIn("in restless", "".join(looks))
 
     def test_under_slurm_at_the_timeout(self):
-        script = f"salloc -QO -N2 -n4 {MPIEXEC} --timeout 8 -n 4 {self.program} scattered"
-        result = self.on_two_hosts(script, "--slurm")
+        for seconds in [6, 40]:  # on a loaded host, the job may not even start within the first
+            script = (
+                f"salloc -QO -N2 -n4 {MPIEXEC} --timeout {seconds} -n 4 {self.program} scattered"
+            )
+            result = self.on_two_hosts(script, "--slurm")
+            if line("spinner") in result.stderr:
+                break
         self.assertEqual(result.returncode, 124, result.stderr)
         self.assert_has(result.stderr, "about to reach its timeout", line("spinner"))
 

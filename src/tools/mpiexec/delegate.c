@@ -293,8 +293,8 @@ void delegate_start(const struct launch_plan *plan, const struct placement *plac
             string_format("%.3f", (double)plan->timeout_ns / SECOND_NS));
     /* srun answers SIGTERM by killing its tasks, so they must say beforehand where they are. */
     if (plan->timeout_ns > 0 && starter == STARTER_SRUN) {
-        int64_t look_ns =
-            clock_read_ns(CLOCK_REALTIME) + plan->timeout_ns - MIN(plan->timeout_ns / 4, SECOND_NS);
+        int64_t look_ns = clock_read_ns(CLOCK_REALTIME) + plan->timeout_ns -
+                          MIN(plan->timeout_ns / 4, 5 * SECOND_NS);
         setenv("WEIR_LAST_LOOK", string_format("%lld", (long long)look_ns), 1);
     }
     ADD(&command, path, "-n", string_format("%d", plan->rank_count));
