@@ -39,7 +39,8 @@ static inline uint32_t collective_id_arithmetic(const struct collective_id *id)
         return 0;
     unsigned number = basics[id->element].number;
     bool is_bitwise = id->op == OP_BAND || id->op == OP_BOR || id->op == OP_BXOR;
-    if (number >= NUMBER_UINT8 && number <= NUMBER_UINT64)
+    bool compares = id->op == OP_MAX || id->op == OP_MIN;
+    if (!compares && number >= NUMBER_UINT8 && number <= NUMBER_UINT64)
         number -= NUMBER_UINT8 - NUMBER_INT8;
     return (uint32_t)id->op << 4 | (is_bitwise ? 0 : number);
 }

@@ -43,6 +43,8 @@ int main(int argc, char **argv)
         MPI_Iallreduce(MPI_IN_PLACE, &value, 1, rank == 0 ? MPI_INT : MPI_FLOAT, MPI_SUM, world,
                        &request);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else if (strcmp(scene, "sign") == 0) {
+        MPI_Allreduce(MPI_IN_PLACE, &value, 1, rank == 0 ? MPI_INT : MPI_UNSIGNED, MPI_MAX, world);
     } else if (strcmp(scene, "alias") == 0) {
         value = 1;
         MPI_Allreduce(MPI_IN_PLACE, &value, 1, rank == 0 ? MPI_INT : MPI_UINT32_T, MPI_SUM, world);

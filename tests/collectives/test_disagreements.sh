@@ -22,6 +22,7 @@ for use in fresh busy; do
     reported 3 root $use 'MPI_Bcast(root 1)' &
     reported 2 op $use 'operation of a reduction*MPI_INT, MPI_SUM*MPI_INT, MPI_MAX' &
     reported 3 type $use 'operation of a reduction*MPI_INT, MPI_SUM*MPI_FLOAT, MPI_SUM' &
+    reported 2 sign $use 'operation of a reduction*MPI_INT, MPI_MAX*MPI_UNSIGNED, MPI_MAX' &
     timeout 60 "$build/bin/mpiexec" -n 2 "$scratch/disagree" alias $use || touch "$scratch/failures"
     reported 3 absent $use 'MPI_Wait' &
     WEIR_STRICT=1 reported 3 early $use 'MPI_Bcast' &
