@@ -15,7 +15,8 @@ struct comm *arg_comm_refuse(struct call *call, MPI_Comm handle)
         call_fail(call, ERR_COMM,
                   "the communicator is not ready; complete its MPI_Comm_idup first");
     } else if (index == COMM_WORLD_INDEX || index == COMM_SELF_INDEX) {
-        call_fail(call, ERR_COMM, "MPI_COMM_WORLD and MPI_COMM_SELF exist only after MPI_Init");
+        call_fail(call, ERR_COMM,
+                  "MPI_COMM_WORLD and MPI_COMM_SELF exist only from MPI_Init to MPI_Finalize");
     } else {
         call_fail_handle(call, ERR_COMM, "communicator", index, HANDLE_BITS(handle));
     }
