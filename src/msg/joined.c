@@ -224,8 +224,11 @@ static void wake_sleepers(void)
 static void lose(const char *peer, int abort_status)
 {
     struct platform *platform = process_msg->platform;
-    /* A job that was aborted has given its reason. */
-    if (!abort_status && platform->claim_notice(platform, NOTICE_JOB_LOST))
+    bool speaks = platform->claim_notice(platform, NOTICE_JOB_LOST);
+    if (speaks && abort_status)
+        notice("rank %d was connected to %s, which has ended with status %d", job.rank, peer,
+               abort_status);
+    else if (speaks)
         notice("rank %d lost its connection to %s, which ended without MPI_Comm_disconnect or "
                "MPI_Finalize; this job cannot go on without it",
                job.rank, peer);

@@ -75,7 +75,7 @@ class OwnLauncher(Launched, Jobs):
     def test_a_killed_parent_leaves_no_child(self):
         for steps in "talk", "talk leave":
             result = self.job(0, f"spawn say {steps} sleep -- {steps} crash")
-            self.assert_ends(result, -9, "child job .* along with its parent")
+            self.assert_ends(result, -9, r"\Aweir: child job \d+: .* along with its parent\n\Z")
 
     def test_children_that_wait_for_a_finalized_parent_are_ended(self):
         result = self.job(2, "self:0 say wait --")
@@ -140,6 +140,7 @@ class TwoJobs(Jobs):
         server = self.server(1, "serve wait")
         results = [self.job(1, "join wait"), finish(server)]
         self.assertEqual([result.returncode for result in results], [86, 86])
+        self.assertRegex(results[0].stderr + results[1].stderr, "which has ended with status 86")
         self.assertEqual(sum(result.stderr.count("deadlock") for result in results), 1)
 
     def test_a_killed_servers_name_is_free(self):

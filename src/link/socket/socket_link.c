@@ -175,7 +175,8 @@ void socket_link_wake(int process)
         connection_wake_peer(&route_of(process)->connection);
 }
 
-/* This very thread may hold the lock, if it is in a signal handler. */
+/* This very thread may hold the lock, if it is in a signal handler. The lock is kept, so that the
+ * poller does not complain of the peers that end in turn. */
 void socket_link_tell_abort(int status)
 {
     for (int tries = 0; tries < LOCK_TRIES; tries++, poll(NULL, 0, 1)) {
@@ -184,7 +185,6 @@ void socket_link_tell_abort(int status)
         LIST_FOR_EACH (at, &self.attached)
             connection_tell_abort(&CONTAINER_OF(at, struct socket_route, attached)->connection,
                                   status);
-        poller_unlock();
         return;
     }
 }

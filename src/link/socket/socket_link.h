@@ -36,7 +36,7 @@ void socket_link_prepare_sleep(void);
 /* Wakes a peer on this host. */
 void socket_link_wake(int process);
 
-/* See connection_tell_abort(). */
+/* See connection_tell_abort(). The process must then end. */
 void socket_link_tell_abort(int status);
 
 #endif

@@ -1,6 +1,7 @@
 #include "tools/mpiexec/supervisor.h"
 
 #include "base/memory.h"
+#include "job/launch_request.h"
 #include "os/clock.h"
 #include "os/signals.h"
 #include "tools/mpiexec/children.h"
@@ -107,10 +108,12 @@ static void phase_expire(void)
 static void on_signal(const struct signalfd_siginfo *info)
 {
     int signal = (int)info->ssi_signo;
-    /* See dynamic/child_job.h. */
-    if (signal == SIGTERM && info->ssi_code >= POLL_IN && info->ssi_code <= POLL_HUP)
-        decide(STATUS_SIGNAL + signal, "child job %d was ended along with its parent", getpid());
-    else if (signal == SIGTERM && phase == PHASE_RUNNING)
+    /* See dynamic/child_job.h. After SIGTERM the ranks would say where they were, to no purpose. */
+    if (signal == SIGTERM && info->ssi_code >= POLL_IN && info->ssi_code <= POLL_HUP) {
+        decide(STATUS_SIGNAL + signal, "it was ended along with its parent");
+        signal = SIGHUP;
+    }
+    if (signal == SIGTERM && phase == PHASE_RUNNING)
         last_look_take("the job was sent SIGTERM");
     if (signal == SIGUSR1 || signal == SIGUSR2) {
         ranks_signal(signal, false);
@@ -375,7 +378,10 @@ int supervisor_run(const struct launch_plan *to_run)
     struct pollfd room = {STDERR_FILENO, POLLOUT, 0};
     if (decided && poll(&room, 1, interrupted_ns ? 0 : -1) > 0) {
         output_finish_line();
-        notice("%s", cause);
+        if (getenv(PARENT_VARIABLE))
+            notice("child job %d: %s", getpid(), cause);
+        else
+            notice("%s", cause);
     }
     /* A shell stops its script after Ctrl-C only if the command died of it. */
     if (terminal_signal == SIGINT && status == STATUS_SIGNAL + SIGINT) {
