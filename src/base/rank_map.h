@@ -1,7 +1,7 @@
 /* An immutable, shared map from the ranks of a group to processes.
  *
  * A process is a number that stands for a (job, rank) pair: this job's processes are numbered by
- * their rank in MPI_COMM_WORLD, and the numbers past its size are kept for other jobs. */
+ * their rank in MPI_COMM_WORLD, and the numbers past its size stand for other jobs'. */
 #ifndef BASE_RANK_MAP_H
 #define BASE_RANK_MAP_H
 

@@ -9,6 +9,7 @@
 #include "job/job.h"
 #include "job/launch_request.h"
 #include "job/universe.h"
+#include "os/words.h"
 
 #include <stdio.h>
 
@@ -144,6 +145,22 @@ static enum error meet_parent(void *port_name, struct meeting *meeting)
                      reason);
 }
 
+static void obey_hints(void)
+{
+    const char *appnum = getenv(APPNUM_VARIABLE), *name = getenv(ERRHANDLER_VARIABLE);
+    if (appnum)
+        words_parse_count(appnum, &job.appnum);
+    int choice = name ? words_choose(name, ERRHANDLER_NAMES) : -1;
+    if (choice >= 0) {
+        struct errhandler *handler = errhandler_at((uint32_t)(ERRHANDLER_FATAL_INDEX + choice));
+        error_scope_set_handler(&comm_at(COMM_WORLD_INDEX)->scope, handler);
+        error_scope_set_handler(&comm_at(COMM_SELF_INDEX)->scope, handler);
+        info_set(info_at(INFO_ENV_INDEX), "mpi_initial_errhandler", name);
+    }
+    unsetenv(APPNUM_VARIABLE);
+    unsetenv(ERRHANDLER_VARIABLE);
+}
+
 enum error spawn_meet_parent(void)
 {
     const char *given = getenv(PARENT_VARIABLE);
@@ -151,6 +168,7 @@ enum error spawn_meet_parent(void)
         return OK;
     char *port_name = string_duplicate(*given || job.rank > 0 ? given : job_parent_port());
     unsetenv(PARENT_VARIABLE); /* programs that this rank runs were not spawned */
+    obey_hints();
     struct comm *inter;
     enum error error =
         comm_join_groups(&(struct group_join){comm_at(COMM_WORLD_INDEX), 0, KINSHIP_PARENT, OK,

@@ -9,6 +9,7 @@
 #include "job/universe.h"
 #include "os/executable.h"
 #include "os/library_names.h"
+#include "os/words.h"
 
 #include <argz.h>
 #include <ctype.h>
@@ -148,11 +149,28 @@ static enum error add_variables(struct word_list *list, const char *lines)
             return error_set(ERR_INFO_VALUE,
                              "the info key \"env\" has the line \"%.*s\", which is not NAME=VALUE",
                              MIN(length, 60), line);
-        add(list, "-env");
-        add(list, "%.*s", name_length, line);
-        add(list, "%.*s", length - name_length - 1, line + name_length + 1);
+        add(list, "-env=%.*s", length, line);
         line += length;
     }
+    return OK;
+}
+
+static enum error add_hints_for_init(struct word_list *list, const struct info *hints)
+{
+    const char *appnum = info_get(hints, "appnum");
+    const char *handler = info_get(hints, "mpi_initial_errhandler");
+    if (appnum && !words_parse_count(appnum, &(int){0}))
+        return error_set(ERR_INFO_VALUE, "the info key \"appnum\" is \"%.40s\", not a whole number",
+                         appnum);
+    if (handler && words_choose(handler, ERRHANDLER_NAMES) < 0)
+        return error_set(
+            ERR_INFO_VALUE,
+            "the info key \"mpi_initial_errhandler\" is \"%.40s\", not one of " ERRHANDLER_NAMES,
+            handler);
+    if (appnum)
+        add(list, "-env=" APPNUM_VARIABLE "=%s", appnum);
+    if (handler)
+        add(list, "-env=" ERRHANDLER_VARIABLE "=%s", handler);
     return OK;
 }
 
@@ -185,6 +203,8 @@ static enum error add_program(struct word_list *list, const struct spawn_program
 
     if (!error)
         error = add_variables(list, info_get(program->hints, "env"));
+    if (!error)
+        error = add_hints_for_init(list, program->hints);
     add(list, "--");
     add_literal(list, program->command);
     for (char *const *argument = program->arguments; argument && *argument; argument++)

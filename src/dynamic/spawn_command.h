@@ -6,6 +6,13 @@
 
 struct info;
 
+/* These carry the hints that a child's MPI_Init obeys. mpiexec would give a WEIR_* to all. */
+#define APPNUM_VARIABLE "MPIEXEC_APPNUM"
+#define ERRHANDLER_VARIABLE "MPIEXEC_INITIAL_ERRHANDLER"
+
+/* In the order of their indices. */
+#define ERRHANDLER_NAMES "mpi_errors_are_fatal|mpi_errors_return|mpi_errors_abort"
+
 struct spawn_program {
     const char *command;
     char *const *arguments; /* up to a null pointer; NULL for none */

@@ -42,7 +42,9 @@ bool wait_record_has_choice(const struct wait_record *record)
         if (!(flags & EDGE_BACKGROUND) && (!(flags & EDGE_EACH) || (flags & EDGE_ALTERNATIVE)))
             return true;
     }
-    return record->flags & (ACTS_BY_ITSELF | RECORD_CHOSE);
+    /* A rank that spawns job after job is as predictable as one that computes. */
+    bool is_joining = record->edge_count == 0 && (record->flags & RECORD_AWAITS_OUTSIDER);
+    return record->flags & ((ACTS_BY_ITSELF & ~(is_joining ? RECORD_UNKNOWN : 0)) | RECORD_CHOSE);
 }
 
 static bool stays_stuck(const struct wait_graph *graph, int rank)

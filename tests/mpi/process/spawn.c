@@ -90,7 +90,11 @@ static void describe(MPI_Comm parent)
     MPI_Comm_get_name(parent, name, &length);
     CHECK_STRING(name, "MPI_COMM_PARENT");
     CHECK_EQUAL(test_size, 3);
-    CHECK_EQUAL(appnum, test_rank > 0);
+    CHECK_EQUAL(appnum, test_rank > 0 ? 7 : 0);
+    MPI_Errhandler handler;
+    MPI_Comm_get_errhandler(parent, &handler);
+    CHECK(handler == (appnum == 0 ? MPI_ERRORS_ARE_FATAL : MPI_ERRORS_RETURN));
+    MPI_Errhandler_free(&handler);
     CHECK_EQUAL(world_attribute(MPI_UNIVERSE_SIZE), 5);
     CHECK(getcwd(folder, sizeof folder) && (strcmp(folder, "/") == 0) == (appnum == 0));
     CHECK_STRING(getenv("COLOUR") ? getenv("COLOUR") : "none", appnum == 0 ? "a = b" : "none");
@@ -111,6 +115,8 @@ static void each_command_has_its_arguments_and_keys(void)
     *name++ = '\0';
     MPI_Info infos[] = {info_of("wdir", "/"), info_of("path", folder)};
     MPI_Info_set(infos[0], "env", "SHAPE=round\nCOLOUR=a = b");
+    MPI_Info_set(infos[1], "appnum", "7");
+    MPI_Info_set(infos[1], "mpi_initial_errhandler", "MPI_ERRORS_RETURN");
     char *commands[] = {program, name},
          **arguments[] = {odd_arguments, (char *[]){"describe", NULL}};
     int counts[] = {1, 2}, codes[] = {-1, -1, -1}, root = test_size - 1;
@@ -153,6 +159,7 @@ static void a_failed_spawn_is_an_error_in_every_rank(void)
         {"true", "a", "b", -1, MPI_ERR_ARG, "-1"},
         {"true", "soft", "3:5", 2, MPI_ERR_SPAWN, "soft"},
         {"true", "soft", "1:4:0", 2, MPI_ERR_INFO_VALUE, "1:4:0"},
+        {"true", "appnum", "first", 1, MPI_ERR_INFO_VALUE, "first"},
         {"true", "env", "COLOUR", 1, MPI_ERR_INFO_VALUE, "COLOUR"},
         {"true", "host", "a\nendcmd", 1, MPI_ERR_INFO_VALUE, "host"},
     };
