@@ -35,7 +35,7 @@ static void active_describe(struct hook *hook, struct wait_for *wait_for)
         steps_describe(CONTAINER_OF(at, struct coll_operation, in_process), wait_for);
 }
 
-static struct hook active_hook = {.describe = active_describe};
+static struct hook active_hook = {.describe = active_describe, .runs_in_background = true};
 
 void coll_stop(void)
 {
@@ -60,7 +60,7 @@ static bool operation_advance(struct coll_operation *operation)
     for (; operation->next_step < schedule->step_count; operation->next_step++) {
         const struct schedule_step *step = &schedule->steps[operation->next_step];
         /* The user's function runs without the lock, which our callers cannot give up. */
-        if (step->kind == STEP_COMBINE && !op_is_predefined(schedule->op) && lock_is_enabled()) {
+        if (step->kind == STEP_COMBINE && !op_is_predefined(schedule->op) && lock_is_in_use()) {
             operation->is_with_user = true;
             msg_defer(process_msg, &operation->user_step);
             return false;

@@ -5,6 +5,7 @@
 #include "link/ofi/fabric.h"
 #include "link/shm/shm.h"
 #include "link/socket/socket_link.h"
+#include "msg/background.h"
 #include "msg/core/platform.h"
 #include "msg/finalize.h"
 #include "msg/joined.h"
@@ -61,10 +62,9 @@ static int64_t processor_time_ns(struct platform *self)
 
 static void give_way(struct platform *self, bool yield)
 {
+    (void)self;
     if (!yield && !lock_is_wanted()) {
         processor_relax();
-    } else if (!self->threaded) {
-        processor_yield();
     } else {
         int depth = lock_suspend();
         processor_yield();
@@ -271,8 +271,10 @@ enum error process_meet_job(void)
 
 enum error process_engine_start(void)
 {
-    if (network)
+    if (network) {
         fabric_start(network);
+        lock_enable_for_library();
+    }
     platform = (struct platform){
         .process = job.rank,
         .process_count = job.size,
@@ -292,6 +294,7 @@ enum error process_engine_start(void)
         .disarm = disarm,
         .wake = wake,
         .send_claim = send_claim,
+        .rouse_background = background_rouse,
         .housekeep = housekeep,
         .thread_count = threads_of_program,
         .thread_activity = threads_activity,
@@ -310,6 +313,13 @@ enum error process_engine_start(void)
     process_msg = msg_create(&platform, &settings);
     publish_now(process_msg, clock_now_ns());
     return OK;
+}
+
+void process_note_locked_call(void)
+{
+    /* The checks are made in the thread that they are about. */
+    if (network && process_msg && !settings.check)
+        background_allow(process_msg, network);
 }
 
 void process_need(int first, int count)
@@ -368,6 +378,7 @@ bool process_finalize(bool stays)
 
 void process_engine_stop(void)
 {
+    background_stop();
     monitor_leave();
     joined_stop();
     msg_destroy(process_msg);

@@ -104,16 +104,17 @@ static NOINLINE void tick(struct msg *msg, int64_t now_ns)
     coordinator_advance(&msg->coordinator, now_ns);
 }
 
-static HOT NOINLINE bool move_packets(struct msg *msg, int packet_limit)
+static ALWAYS_INLINE bool move(struct msg *msg, int packet_limit, bool may_tick)
 {
     msg->requests.any_completed = false;
     bool moved = drain(msg, msg->local, packet_limit);
     if (UNLIKELY(msg->remote))
         moved |= drain(msg, msg->remote, packet_limit);
-    if (UNLIKELY(--msg->progress.countdown <= 0)) {
+    if (!may_tick || UNLIKELY(--msg->progress.countdown <= 0)) {
         if (!list_is_empty(&msg->flow.due))
             flow_review_due(&msg->flow);
-        tick(msg, msg_now_ns(msg));
+        if (may_tick)
+            tick(msg, msg_now_ns(msg));
     }
     if (!list_is_empty(&msg->busy_channels))
         moved |= pump(msg);
@@ -124,6 +125,11 @@ static HOT NOINLINE bool move_packets(struct msg *msg, int packet_limit)
     moved |= msg->requests.any_completed;
     msg->activity.busy_calls += moved;
     return moved;
+}
+
+static HOT NOINLINE bool move_packets(struct msg *msg, int packet_limit)
+{
+    return move(msg, packet_limit, true);
 }
 
 bool msg_move_packets(struct msg *msg)
@@ -137,7 +143,7 @@ void msg_count_call(struct msg *msg)
         msg_move_packets(msg);
 }
 
-static NOINLINE bool run_upper_layers(struct msg *msg)
+static NOINLINE bool run_upper_layers(struct msg *msg, bool is_in_background)
 {
     if (msg->progress.in_progress)
         return false;
@@ -146,10 +152,11 @@ static NOINLINE bool run_upper_layers(struct msg *msg)
     request_run_callbacks(msg);
     LIST_FOR_EACH_SAFE (at, &msg->activity.hooks) {
         struct hook *hook = CONTAINER_OF(at, struct hook, link);
-        moved |= hook->progress && hook->progress(hook);
+        if (hook->progress && (hook->runs_in_background || !is_in_background))
+            moved |= hook->progress(hook);
     }
     msg->progress.in_progress = false;
-    while (!list_is_empty(&msg->progress.tasks)) {
+    while (!is_in_background && !list_is_empty(&msg->progress.tasks)) {
         struct task *task = CONTAINER_OF(msg->progress.tasks.next, struct task, link);
         list_remove(&task->link);
         /* Other threads come in now, and must not sleep through what has happened so far. */
@@ -166,7 +173,7 @@ static NOINLINE bool progress(struct msg *msg, int packet_limit)
 {
     bool moved = move_packets(msg, packet_limit);
     if (!list_is_empty(&msg->requests.callbacks) || !list_is_empty(&msg->activity.hooks))
-        moved |= run_upper_layers(msg);
+        moved |= run_upper_layers(msg, false);
     /* What moved may be what another thread sleeps for. */
     if (moved)
         msg_wake_sleepers(msg);
@@ -176,6 +183,32 @@ static NOINLINE bool progress(struct msg *msg, int packet_limit)
 bool msg_progress(struct msg *msg)
 {
     return progress(msg, PACKETS_IN_A_CALL);
+}
+
+void msg_want_background(struct msg *msg)
+{
+    uint8_t state = msg->progress.background;
+    if (UNLIKELY(state == BACKGROUND_IDLE || state == BACKGROUND_HELD)) {
+        msg->progress.background = BACKGROUND_AWAKE;
+        msg->platform->rouse_background(msg->platform);
+    }
+}
+
+bool msg_background_rests(struct msg *msg)
+{
+    bool has_work = msg->sends.open_count || msg->matcher.posted_count ||
+                    msg->matcher.standing_count || msg->rendezvous.open_count ||
+                    !list_is_empty(&msg->busy_channels) || !list_is_empty(&msg->requests.callbacks);
+    msg->progress.background = !list_is_empty(&msg->activity.waiters) ? BACKGROUND_HELD
+                               : has_work                             ? BACKGROUND_AWAKE
+                                                                      : BACKGROUND_IDLE;
+    return msg->progress.background != BACKGROUND_AWAKE;
+}
+
+bool msg_progress_in_background(struct msg *msg)
+{
+    bool moved = move(msg, PACKETS_IN_A_CALL, false);
+    return run_upper_layers(msg, true) || moved;
 }
 
 bool msg_progress_is_due(struct msg *msg)
@@ -232,6 +265,8 @@ void msg_progress_between_receives(struct msg *msg, bool came_from_link)
 void msg_add_hook(struct msg *msg, struct hook *hook)
 {
     list_append(&msg->activity.hooks, &hook->link);
+    if (hook->runs_in_background)
+        msg_want_background(msg);
 }
 
 void msg_remove_hook(struct msg *msg, struct hook *hook)

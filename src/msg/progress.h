@@ -36,6 +36,9 @@ bool msg_has_network(const struct msg *msg);
 /* Whether this host has more ranks than usable CPUs. Ranks may disagree while the job starts. */
 bool msg_is_oversubscribed(const struct msg *msg);
 
+/* Call on leaving work that a peer may wait for while this rank computes. */
+void msg_want_background(struct msg *msg);
+
 void msg_add_hook(struct msg *msg, struct hook *hook);
 void msg_remove_hook(struct msg *msg, struct hook *hook);
 
@@ -51,6 +54,13 @@ void msg_defer(struct msg *msg, struct task *task);
 /* The rest is for msg/. */
 
 void progress_init(struct msg *msg);
+
+/* For msg/background.h: whether its thread may sleep until it is roused, and one of its passes. */
+bool msg_background_rests(struct msg *msg);
+bool msg_progress_in_background(struct msg *msg);
+
+/* A shorter message needs no answer, and is over before a thread could help. */
+enum { BACKGROUND_LEAST_BYTES = 32 * KIB };
 
 /* The engine's own part of progress: it runs no hook and no callback. */
 bool msg_move_packets(struct msg *msg);

@@ -123,6 +123,8 @@ struct request *msg_start_receive(const struct envelope *from, const struct buff
     struct message *message = NULL;
     if (context_may_match(from->context, process))
         message = take_unexpected(from->context, process, from->tag);
+    if (data->bytes >= BACKGROUND_LEAST_BYTES)
+        msg_want_background(from->context->msg);
     return start(from, process, data, message);
 }
 

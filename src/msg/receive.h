@@ -15,7 +15,8 @@ struct message;
 struct request *msg_start_receive_taken(struct context *context, struct message *taken,
                                         const struct buffer *data);
 
-/* msg_start_receive() from one rank, where that takes no more than posting it. Otherwise NULL. */
+/* msg_start_receive() from one rank, of less than BACKGROUND_LEAST_BYTES, where that takes no more
+ * than posting it. Otherwise NULL. */
 struct request *msg_post_receive(const struct envelope *from, const struct buffer *data);
 
 /* For a caller that is about to wait: NULL if the message came whole within a few microseconds, and

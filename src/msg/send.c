@@ -96,6 +96,9 @@ struct request *msg_start_send(const struct envelope *to, const struct buffer *d
     unsigned flags = mode == SEND_OVERLAPPED ? FLAG_BLOCKING | FLAG_OCCUPIED
                      : mode == SEND_ATTENDED ? FLAG_BLOCKING
                                              : 0;
+    if (UNLIKELY(msg->progress.background) && !(flags & FLAG_BLOCKING) &&
+        (data->bytes >= BACKGROUND_LEAST_BYTES || !may_send_at_once(peer, data->bytes)))
+        msg_want_background(msg);
     if (UNLIKELY(is_synchronous(to, mode)))
         return send_enqueue(peer, to, data, flags | FLAG_SYNCHRONOUS);
     if (UNLIKELY(peer->channel.route->packs))

@@ -89,6 +89,8 @@ static NOINLINE void wait_slowly(struct msg *msg, const struct wait *wait)
     idle_remove_waiter(&msg->idle, &waiter);
     if (list_is_empty(&msg->activity.waiters))
         publish_running(msg);
+    if (msg->progress.background == BACKGROUND_HELD)
+        msg_want_background(msg);
 }
 
 static ALWAYS_INLINE bool spin_quickly(struct msg *msg, const struct wait *wait)

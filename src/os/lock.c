@@ -20,7 +20,7 @@ struct lock_bias *_Atomic lock_bias = &nobody;
 static struct lock_bias *_Atomic latest_bias = &nobody; /* revoked or not */
 atomic_int lock_queue_length;
 
-static bool enabled;
+static bool enabled, serves_program;
 static pthread_mutex_t mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 static _Thread_local int mutex_depth;
 
@@ -35,16 +35,34 @@ static long membarrier(int command)
     return system_call(SYS_membarrier, command, 0, 0, 0);
 }
 
-void lock_enable(void)
+void lock_enable_for_library(void)
 {
+    if (enabled)
+        return;
     long commands = membarrier(MEMBARRIER_CMD_QUERY);
     can_revoke = commands > 0 && (commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED);
     enabled = true;
 }
 
+void lock_enable(void)
+{
+    lock_enable_for_library();
+    serves_program = true;
+}
+
 bool lock_is_enabled(void)
 {
+    return serves_program;
+}
+
+bool lock_is_in_use(void)
+{
     return enabled;
+}
+
+void lock_prepare_to_contend(void)
+{
+    membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
 }
 
 /* Registering takes milliseconds in a process with threads, so it waits until a second thread
@@ -53,7 +71,7 @@ static void fence_all_threads(void)
 {
     if (membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0)
         return;
-    membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED);
+    lock_prepare_to_contend();
     can_revoke = membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED) == 0;
     for (int64_t until_ns = clock_now_ns() + MILLISECOND_NS;
          !can_revoke && clock_now_ns() < until_ns;)
@@ -143,6 +161,26 @@ void lock_acquire(void)
         mutex_depth++;
     else
         take_mutex(1);
+}
+
+bool lock_try_acquire(void)
+{
+    if (pthread_mutex_trylock(&mutex) != 0)
+        return false;
+    struct lock_bias *bias = atomic_load_explicit(&lock_bias, memory_order_relaxed);
+    if (bias != &nobody && atomic_load_explicit(&bias->depth, memory_order_relaxed) == 0) {
+        atomic_store(&lock_bias, &nobody);
+        fence_all_threads();
+    }
+    /* Pairs with the stores that lower the depth. Its thread may have got in before the fence. */
+    if (atomic_load_explicit(&bias->depth, memory_order_acquire) == 0 &&
+        atomic_load_explicit(&lock_bias, memory_order_relaxed) == &nobody) {
+        mutex_depth = 1;
+        return true;
+    }
+    atomic_store_explicit(&lock_bias, bias, memory_order_release);
+    pthread_mutex_unlock(&mutex);
+    return false;
 }
 
 NOINLINE void lock_release(void)

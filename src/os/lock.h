@@ -1,6 +1,7 @@
-/* The one lock around the library. It exists only under MPI_THREAD_MULTIPLE; until lock_enable()
- * these calls do nothing. It is recursive, because users' callbacks may call MPI, and a thread
- * gives it up only while it waits, makes progress or runs a user's callback.
+/* The one lock around the library. It exists only under MPI_THREAD_MULTIPLE, or beside a thread
+ * of the library's that makes progress; until then these calls do nothing. It is recursive, because
+ * users' callbacks may call MPI, and a thread gives it up only while it waits, makes progress or
+ * runs a user's callback.
  *
  * Most programs that ask for that level call from one thread, so the lock is biased: a thread that
  * has taken it many times in a row goes on to take it with plain stores, since an atomic operation
@@ -27,6 +28,16 @@ extern atomic_int lock_queue_length;
 /* The calling thread must be the only one in the library, and does not hold the lock after. */
 void lock_enable(void);
 bool lock_is_enabled(void);
+
+/* The same for a thread of the library's: the program's still call one at a time. */
+void lock_enable_for_library(void);
+bool lock_is_in_use(void); /* for either reason */
+
+/* Does ahead of time what would make this thread's first turn slow for the others. */
+void lock_prepare_to_contend(void);
+
+/* For a thread that holds no level. It never waits. */
+bool lock_try_acquire(void);
 
 void lock_acquire(void);
 void lock_release(void);

@@ -304,6 +304,7 @@ static void serve_and_listen(struct request *receive)
 void target_join(struct window *window)
 {
     window->lock_hook.progress = serve_lock_queue;
+    window->lock_hook.runs_in_background = true;
     if (!service.context) {
         struct rank_map *everybody = rank_map_create_strided(job.size, 0, 1);
         service.context =
@@ -313,6 +314,7 @@ void target_join(struct window *window)
     }
     if (service.window_count++ == 0)
         serve_and_listen(NULL);
+    msg_want_background(process_msg);
 }
 
 void target_leave(struct window *window)

@@ -1,6 +1,7 @@
 /* What the scripts here run on the ranks of two hosts. The first argument names the scenario. */
 #include "mpi/test.h"
 
+#include <dlfcn.h>
 #include <glob.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -170,11 +171,94 @@ static void chatter(void)
     }
 }
 
+/* Until the other rank has made the file, which it does only when this one's part has advanced. */
+static void compute_until_told(void)
+{
+    for (int i = 0; access(argument, F_OK) != 0; i++) {
+        CHECK(i < 20000);
+        usleep(1000);
+    }
+    unlink(argument);
+}
+
+static void tell(void)
+{
+    fclose(fopen(argument, "w"));
+}
+
+static void finish_in_turn(MPI_Request *request, int computing_rank)
+{
+    if (test_rank == computing_rank)
+        compute_until_told();
+    MPI_Wait(request, MPI_STATUS_IGNORE);
+    if (test_rank != computing_rank)
+        tell();
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+/* Two ranks. */
+static void overlap(void)
+{
+    enum { BYTES = 8 << 20 };
+    unsigned char *data = test_allocate(BYTES, 1);
+    MPI_Request request;
+    for (int computing_rank = 0; computing_rank < 2; computing_rank++) {
+        test_fill(data, BYTES, test_rank + computing_rank);
+        if (test_rank == 0)
+            MPI_Isend(data, BYTES, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &request);
+        else
+            MPI_Irecv(data, BYTES, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
+        finish_in_turn(&request, computing_rank);
+        CHECK_FILLED(data, BYTES, computing_rank);
+    }
+
+    memset(data, 1 << test_rank, BYTES);
+    MPI_Iallreduce(MPI_IN_PLACE, data, BYTES, MPI_BYTE, MPI_BOR, MPI_COMM_WORLD, &request);
+    finish_in_turn(&request, 1);
+    CHECK(data[0] == 3 && memcmp(data, data + 1, BYTES - 1) == 0);
+
+    MPI_Win window;
+    test_fill(data, BYTES, 7 + test_rank);
+    MPI_Win_create(data, test_rank == 1 ? BYTES : 0, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    if (test_rank == 0) {
+        usleep(100000); /* until the target has left MPI */
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window);
+        MPI_Get(data, BYTES, MPI_BYTE, 1, 0, BYTES, MPI_BYTE, window);
+        MPI_Win_unlock(1, window);
+        tell();
+    } else {
+        compute_until_told();
+    }
+    MPI_Win_free(&window);
+    CHECK_FILLED(data, BYTES, 8);
+    free(data);
+}
+
+/* Two ranks. A receiver that has left work behind is still outside MPI, so its sender waits. */
+static void flood_while_computing(void)
+{
+    static char room[1 << 20];
+    MPI_Request request;
+    if (test_rank == 0) {
+        flood_send(1);
+        MPI_Send(room, sizeof room, MPI_BYTE, 1, 1, MPI_COMM_WORLD);
+        return;
+    }
+    MPI_Irecv(room, sizeof room, MPI_BYTE, 0, 1, MPI_COMM_WORLD, &request);
+    sleep(2);
+    flood_receive(0);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 static void signals(void)
 {
     const int numbers[] = {SIGSEGV, SIGTERM, SIGINT, SIGABRT};
-    for (int i = 0; i < LENGTH(numbers); i++)
-        CHECK(signal(numbers[i], SIG_DFL) == SIG_DFL);
+    for (int i = 0; i < LENGTH(numbers); i++) {
+        /* Weir has handlers of its own, for stacks. */
+        Dl_info owner;
+        void (*handler)(int) = signal(numbers[i], SIG_DFL);
+        CHECK(handler == SIG_DFL || (dladdr(handler, &owner) && strstr(owner.dli_fname, "libmpi")));
+    }
 
     /* Any thread that did not block it would take it, and end the rank. */
     sigset_t awaited;
@@ -198,6 +282,8 @@ int main(int argc, char **argv)
     RUN(slow_peer);
     RUN(killed);
     RUN(chatter);
+    RUN(overlap);
+    RUN(flood_while_computing);
     RUN(signals);
     return test_finish();
 }

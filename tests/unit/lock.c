@@ -24,7 +24,7 @@ static void take_turn(int turn)
 {
     if (lock_try_biased())
         biased_turns++;
-    else
+    else if (turn % 2 || !lock_try_acquire())
         lock_acquire();
     if (turn % 3 == 0) {
         lock_acquire();
@@ -65,6 +65,11 @@ static void *count_once(void *unused)
     return unused;
 }
 
+static void *try_once(void *unused)
+{
+    return lock_try_acquire() ? (void *)&counted : unused;
+}
+
 static void a_biased_holder_keeps_others_out_at_every_level(void **state)
 {
     (void)state;
@@ -73,6 +78,10 @@ static void a_biased_holder_keeps_others_out_at_every_level(void **state)
     assert_true(lock_try_biased());
     counted = 0;
     pthread_t other;
+    void *has_entered;
+    assert_int_equal(pthread_create(&other, NULL, try_once, NULL), 0);
+    pthread_join(other, &has_entered);
+    assert_null(has_entered);
     assert_int_equal(pthread_create(&other, NULL, count_once, NULL), 0);
     while (!lock_is_wanted())
         usleep(100);

@@ -34,7 +34,7 @@ static pthread_mutex_t startup_mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 void call_gate_update(void)
 {
     unsigned char gate =
-        (library_is_in_use() ? 0 : GATE_SHUT) | (lock_is_enabled() ? GATE_LOCKED : 0) |
+        (library_is_in_use() ? 0 : GATE_SHUT) | (lock_is_in_use() ? GATE_LOCKED : 0) |
         (recorder_profile ? GATE_RECORDED : 0) | (work_is_sampling() ? GATE_SAMPLED : 0);
     if (settings.check && library_is_in_use())
         gate |= GATE_CHECKED;
@@ -61,6 +61,7 @@ static NOINLINE void pass_gate(struct call *call, const void *site, bool needs_m
     if (gate_has(GATE_LOCKED)) {
         lock_acquire();
         call->gated = HOLDS_LOCK;
+        process_note_locked_call();
     }
     if (needs_mpi && gate_has(GATE_SHUT)) {
         mixing_refuse();

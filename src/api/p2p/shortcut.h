@@ -77,7 +77,8 @@ static ALWAYS_INLINE bool shortcut_post(struct origin origin, void *buf, int cou
     struct buffer data;
     struct envelope from;
     struct shortcut shortcut;
-    if (UNLIKELY(!handle) || !shortcut_buffer(buf, count, type, INT32_MAX, &data) ||
+    if (UNLIKELY(!handle) ||
+        !shortcut_buffer(buf, count, type, BACKGROUND_LEAST_BYTES - 1, &data) ||
         !shortcut_begin(&shortcut, origin))
         return false;
     const struct request *request =

@@ -79,6 +79,19 @@ void fabric_sleep(struct link *link, int doorbell_fd, int64_t timeout_ns)
     pthread_mutex_unlock(&fabric->mutex);
 }
 
+void fabric_await_traffic(struct link *link, int wake_fd, int64_t timeout_ns)
+{
+    struct fabric *fabric = fabric_of(link);
+    struct pollfd sources[] = {{.fd = fabric->endpoint.wait_fd, .events = POLLIN},
+                               {.fd = wake_fd, .events = POLLIN}};
+    pthread_mutex_lock(&fabric->mutex);
+    bool is_quiet = list_is_empty(&fabric->receiver.arrived) &&
+                    (fabric->endpoint.wait_fd < 0 || endpoint_prepare_sleep(&fabric->endpoint));
+    pthread_mutex_unlock(&fabric->mutex);
+    if (is_quiet)
+        fabric_wait(sources, COUNT_OF(sources), timeout_ns);
+}
+
 void fabric_finish(struct link *link)
 {
     struct fabric *fabric = fabric_of(link);

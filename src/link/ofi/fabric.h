@@ -18,6 +18,10 @@ void fabric_start(struct link *link);
  * the time is up (never, if negative). Needs no lock: other threads may be using the link. */
 void fabric_sleep(struct link *link, int doorbell_fd, int64_t timeout_ns);
 
+/* The same for a thread that only stands in for the program: it takes no news away from a sleeper,
+ * and may sleep through some. */
+void fabric_await_traffic(struct link *link, int wake_fd, int64_t timeout_ns);
+
 /* Call this once every process has reached MPI_Finalize and this one needs no more packets. Returns
  * when all that was committed has left. From then on the link discards what arrives, by itself, so
  * that no peer is kept from the closing job_fence(). Only close() may follow. */

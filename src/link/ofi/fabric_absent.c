@@ -26,3 +26,8 @@ void fabric_finish(struct link *link)
 {
     assert(!link);
 }
+
+void fabric_await_traffic(struct link *link, int wake_fd, int64_t timeout_ns)
+{
+    fabric_sleep(link, wake_fd, timeout_ns);
+}

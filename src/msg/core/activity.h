@@ -25,6 +25,7 @@ struct hook {
      * this rank to free others, even while it is blocked. */
     void (*describe)(struct hook *hook, struct wait_for *wait_for);
 
+    bool runs_in_background; /* peers wait for it, and it calls no function of the program's */
     bool has_thread; /* of the library's own, which is at work for as long as the hook is in */
 };
 

@@ -53,6 +53,9 @@ struct platform {
      * at first; NULL for ids past the last. See msg/protocol/claim.h. */
     _Atomic uint8_t *(*send_claim)(struct platform *platform, int process, uint32_t id);
 
+    /* Has a thread make progress; see msg/background.h. Called only once that is allowed. */
+    void (*rouse_background)(struct platform *platform);
+
     /* Runs every few milliseconds while the rank is in MPI. */
     void (*housekeep)(struct platform *platform, int64_t now_ns);
 

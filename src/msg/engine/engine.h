@@ -59,6 +59,7 @@ struct rendezvous_queue {
 };
 
 struct rendezvous_lists {
+    uint64_t open_count;
     struct list landing;   /* those that wait for the link to give their memory back */
     struct list tentative; /* peers that were asked for data, though they may be outside MPI */
 };
@@ -97,12 +98,16 @@ struct request_pool {
     struct list callbacks;  /* requests whose on_complete() is due */
 };
 
+/* See msg/background.h. A thread that is held rests only until the program's wait is over. */
+enum background_state { BACKGROUND_NONE, BACKGROUND_IDLE, BACKGROUND_HELD, BACKGROUND_AWAKE };
+
 /* progress.c, and msg_tick_soon(); wait.c counts the sleepers and the polls */
 struct progress_state {
     int countdown;   /* calls until the next look at the clock */
     int quick_spins; /* empty polls before a wait takes the slow path */
     int countdown_period, collective_period, sleeper_count;
     bool in_progress;
+    uint8_t background;
     uint64_t failed_polls;
     int64_t ticked_ns, collective_ticked_ns, housekept_ns;
     struct list tasks; /* see msg_defer() */

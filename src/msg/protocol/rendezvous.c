@@ -33,6 +33,7 @@ static struct rendezvous *create(const struct arrival *arrival, struct request *
                                     .message = message,
                                     .id = arrival->id,
                                     .end_byte = arrival->bytes};
+    transfer->peer->msg->rendezvous.open_count++;
     if (message)
         message->rendezvous = transfer;
     if (writer) {
@@ -41,6 +42,12 @@ static struct rendezvous *create(const struct arrival *arrival, struct request *
         arrival->sender->usage.spilled_bytes += arrival->bytes;
     }
     return transfer;
+}
+
+static void destroy(struct rendezvous *transfer)
+{
+    transfer->peer->msg->rendezvous.open_count--;
+    free(transfer);
 }
 
 static void pull(struct rendezvous *transfer, unsigned flags)
@@ -184,7 +191,7 @@ void rendezvous_absorb(struct message *message, bool is_read_ahead,
         control_send(&arrival_peer(arrival)->channel,
                      &(struct control_packet){PACKET_FIN, .id = arrival->id});
         rendezvous_redirect(message, NULL);
-        free(transfer);
+        destroy(transfer);
         if (message->stands_in)
             unexpected_drop_stand_in(message);
         return;
@@ -228,7 +235,7 @@ static void end(struct rendezvous *transfer)
             unexpected_drop_stand_in(message);
     }
     bool absorbing = transfer->absorbing;
-    free(transfer);
+    destroy(transfer);
     if (absorbing) {
         peer->match.usage.absorbing_count--;
         flow_review(&peer->flow);
