@@ -135,3 +135,9 @@ void inbox_drain(struct window *window)
         window_wake_host(window);
     }
 }
+
+void inbox_forgo(struct window *window)
+{
+    for (int rank = 0; rank < window->size; rank++)
+        window->targets[rank].inbox = NULL;
+}

@@ -33,4 +33,7 @@ void inbox_settle(struct window *window, struct target *target,
 /* Call after each barrier that ends an epoch. */
 void inbox_drain(struct window *window);
 
+/* Makes puts take effect at once instead. All members must call it, before any operation. */
+void inbox_forgo(struct window *window);
+
 #endif

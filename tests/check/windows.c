@@ -360,6 +360,17 @@ SCENARIO(store_after_a_get, 2, "error rma-local-conflict")
     end_fenced();
 }
 
+SCENARIO(store_after_a_short_put, 2, "error rma-local-conflict")
+{
+    MPI_Win_create(results, sizeof results, sizeof *results, MPI_INFO_NULL, WORLD, &window);
+    fence();
+    if (rank == 1)
+        PUT(1, AT); /* here */
+    (rank == 1 ? tell : hear)(1 - rank);
+    results[AT] = -1;
+    end_fenced();
+}
+
 SCENARIO(store_ordered_before_a_get, 2, "clean")
 {
     begin_fenced();

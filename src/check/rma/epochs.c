@@ -12,6 +12,7 @@
 #include "comm/group.h"
 #include "comm/info.h"
 #include "rma/epoch.h"
+#include "rma/inbox.h"
 
 enum { FOLLOWED_POSTS = 8 };
 
@@ -78,6 +79,7 @@ void check_rma_created(struct window *window)
         return;
     struct checked_window *checked = checked_window_create(window);
     checked->latest.site = checked->created_at;
+    inbox_forgo(window); /* a put that lands in the fence would hide the target's store */
     check_hints(checked);
     phase_end_for_window(checked, false);
 }
