@@ -90,8 +90,8 @@ static enum error meet_children(void *state, struct meeting *meeting)
     struct port *port;
     error = port_open(command.may_leave_host, &port);
     if (!error) {
-        meeting->wait =
-            (struct outside_wait){"the new processes have not finished MPI_Init", NO_DEADLINE};
+        meeting->wait = (struct outside_wait){"the new processes have not finished MPI_Init",
+                                              NO_DEADLINE_BUT_A_NOTICE};
         /* Slurm spawns only under PMI-2, and then waits for free CPUs, so it gets a new step. */
         error = job.has_other_launcher && !job_is_slurm_step()
                     ? meet_through_launcher(spawn, &command, port, meeting)

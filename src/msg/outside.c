@@ -1,8 +1,10 @@
 #include "msg/outside.h"
 
+#include "job/job.h"
 #include "msg/lifecycle.h"
 #include "msg/wait.h"
 #include "os/clock.h"
+#include "os/settings.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -30,7 +32,16 @@ static void outside_describe(void *argument, struct wait_for *wait_for)
 bool outside_await(struct outside_wait wait, bool (*is_ready)(void *state), void *state)
 {
     struct outside_state self = {wait, is_ready, state, false};
-    msg_wait(process_msg, &(struct wait){outside_is_over, outside_describe, &self});
+    const struct wait whole = {outside_is_over, outside_describe, &self};
+    if (wait.deadline_ns == NO_DEADLINE_BUT_A_NOTICE && settings.on_deadlock != DEADLOCK_IGNORE) {
+        self.wait.deadline_ns = clock_now_ns() + settings.suspect_after_ns;
+        msg_wait(process_msg, &whole);
+        if (!self.was_ready)
+            notice("rank %d still waits in %s: %s. The job goes on", job.rank, call_origin.name,
+                   wait.what);
+        self.wait.deadline_ns = NO_DEADLINE;
+    }
+    msg_wait(process_msg, &whole);
     return self.was_ready;
 }
 

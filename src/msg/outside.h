@@ -5,10 +5,12 @@
 
 #include "link/socket/listener.h"
 
+/* With the second, the wait is named once it has lasted as long as a suspected deadlock must. */
 #define NO_DEADLINE INT64_MAX
+#define NO_DEADLINE_BUT_A_NOTICE (INT64_MAX - 1)
 
 struct outside_wait {
-    const char *what; /* as `weir ps` shows it, such as "for a client" */
+    const char *what; /* as `weir ps` shows it, such as "no client has connected" */
     int64_t deadline_ns;
 };
 

@@ -7,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from support import BIN, HERE, MPIEXEC, PEERS, SCRATCH, Case, finish, must, start
+from support import BIN, HERE, MPIEXEC, PEERS, SCRATCH, Case, finish, must, script, start
 
 PRTERUN = shutil.which("prterun") or shutil.which("prterun", path=PEERS / "openmpi/bin")
 RANK = SCRATCH / "spawn_rank"
@@ -61,6 +61,11 @@ class Launched:
 class OwnLauncher(Launched, Jobs):
     def test_a_parent_alone_waits_for_children_that_go_on(self):
         self.assert_ends(self.job(0, "spawn leave say fail:1 -- leave"), 3, "rank 1 .* status 3")
+
+    def test_a_child_that_is_slow_to_start_is_named(self):
+        script(SCRATCH / "slow", "sleep 0.5")
+        result = self.job(1, "try=slow", "--suspect-after=100ms")
+        self.assert_ends(result, 0, r"\Aweir: rank 0 still waits in MPI_Comm_spawn.*\n\Z")
 
     def test_a_child_that_dies_ends_a_parent_that_computes(self):
         result = self.job(2, "spawn say talk crash:1 sleep -- say talk sleep")

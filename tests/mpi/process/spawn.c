@@ -202,6 +202,23 @@ static void use_window(MPI_Comm comm, int rank, int size, bool allocates)
     MPI_Win_free(&window);
 }
 
+static void run_long_collectives(MPI_Comm comm, int rank, int size)
+{
+    enum { COUNT = 1 << 16 };
+    int *mine = test_allocate(2 * (size_t)size * COUNT, sizeof *mine);
+    int *all = mine + (size_t)size * COUNT;
+    for (int i = 0; i < size * COUNT; i++)
+        mine[i] = i + rank;
+    MPI_Alltoall(mine, COUNT, MPI_INT, all, COUNT, MPI_INT, comm);
+    for (int i = 0; i < size * COUNT; i++)
+        CHECK_EQUAL(all[i], rank * COUNT + i % COUNT + i / COUNT);
+    MPI_Allreduce(mine, all, size * COUNT, MPI_INT, MPI_MAX, comm);
+    MPI_Bcast(mine, size * COUNT, MPI_INT, size - 1, comm);
+    for (int i = 0; i < size * COUNT; i++)
+        CHECK(all[i] == i + size - 1 && mine[i] == all[i]);
+    free(mine);
+}
+
 static void use_file(MPI_Comm comm, int rank, int size)
 {
     char path[64];
@@ -238,6 +255,7 @@ static void merge(MPI_Comm other)
         MPI_Allreduce(&(int){rank + round}, &sum, 1, MPI_INT, MPI_SUM, all);
         CHECK_EQUAL(sum, size * (size - 1) / 2 + size * round);
     }
+    run_long_collectives(all, rank, size);
     use_window(all, rank, size, true);
     use_window(all, rank, size, false);
     use_file(all, rank, size);
