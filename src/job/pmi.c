@@ -193,7 +193,7 @@ static int pmi_slot_count(void)
 
 static enum error pmi_spawn(const struct launch_request *request)
 {
-    /* Hydra reads a request into a buffer of 64 KiB, and ends the job if it does not fit. */
+    /* PMI-1 states no limit, and a server that meets its own ends the job. Hydra takes this much. */
     enum { REQUEST_LIMIT_BYTES = 60 * KIB };
     struct text lines = {0};
     for (int group = 0; group < request->group_count; group++)

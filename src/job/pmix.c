@@ -178,6 +178,21 @@ static int pmix_slot_count(void)
     return number_get(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE);
 }
 
+/* To PRRTE, a host that is named without a count has one slot. The caller frees the result. */
+static char *hosts_with_slots(const struct launch_group *group)
+{
+    int count = 1;
+    for (const char *at = group->hosts; *at; at++)
+        count += *at == ',';
+    struct text list = {0};
+    for (const char *at = group->hosts; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
+        text_add(&list, "%s%.*s", list.length > 0 ? "," : "", (int)strcspn(at, ","), at);
+        if (at[strcspn(at, ":,")] != ':')
+            text_add(&list, ":%d", (group->rank_count - 1) / count + 1);
+    }
+    return list.chars;
+}
+
 static enum error pmix_spawn(const struct launch_request *request)
 {
     struct text variable = {0};
@@ -187,7 +202,7 @@ static enum error pmix_spawn(const struct launch_request *request)
     pmix_app_t *apps = memory_zeroed(count, sizeof *apps);
     pmix_info_t *hosts = memory_zeroed(count, sizeof *hosts);
     for (size_t at = 0; at < count; at++) {
-        char *names = (char *)request->groups[at].hosts;
+        char *names = request->groups[at].hosts ? hosts_with_slots(&request->groups[at]) : NULL;
         hosts[at] = (pmix_info_t){.key = PMIX_HOST, .value = {PMIX_STRING, .data.string = names}};
         apps[at] = (pmix_app_t){.cmd = request->words[0],
                                 .argv = (char **)request->words,
@@ -197,15 +212,18 @@ static enum error pmix_spawn(const struct launch_request *request)
                                 .ninfo = names != NULL};
     }
     pmix_nspace_t name;
-    pmix_status_t status = pmix.spawn(NULL, 0, apps, count, name);
+    /* Free slots fill first. Open MPI 4's launcher hangs once it has refused a spawn. */
+    pmix_info_t mapping = {.key = PMIX_MAPBY,
+                           .value = {PMIX_STRING, .data.string = "slot:oversubscribe"}};
+    pmix_status_t status = pmix.spawn(&mapping, 1, apps, count, name);
+    for (size_t at = 0; at < count; at++)
+        free(hosts[at].value.data.string);
     free(hosts);
     free(apps);
     free(variable.chars);
     return status == PMIX_SUCCESS
                ? OK
-               : error_set(ERR_SPAWN,
-                           "the launcher cannot spawn that: PMIx says %s. It may have too "
-                           "few free slots",
+               : error_set(ERR_SPAWN, "the launcher cannot spawn that: PMIx says %s",
                            pmix.error_string(status));
 }
 
