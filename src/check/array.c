@@ -4,6 +4,7 @@
 #include "check/effort.h"
 #include "check/finding.h"
 #include "os/allocation.h"
+#include "os/memcheck.h"
 #include "os/variables.h"
 #include "stall/wait_for.h"
 #include "type/basic.h"
@@ -243,7 +244,9 @@ static bool examine_if_new(const struct check_site *site, const struct typed_arr
     *slot = key;
     examined_count++;
     int64_t began_ns = effort_begin();
+    memcheck_mute(); /* it reads pointers that may not have been set */
     bool has_excess = examine(site, array, use);
+    memcheck_unmute();
     effort_end(began_ns);
     return has_excess;
 }

@@ -7,6 +7,8 @@
  *   finding.h  errors and notes, and the failing status
  *   packet.h   what ranks tell each other
  *   effort.h   the time that costly checks may take
+ *   in_use.h   the buffers of pending operations
+ *   array.h    whether a buffer fits its variable or allocation
  */
 #ifndef CHECK_CHECK_H
 #define CHECK_CHECK_H

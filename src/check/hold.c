@@ -181,14 +181,18 @@ static void on_verdict(const struct analysis *analysis, bool is_proven)
     inquiry.witness_count = inquiry.answer_count = 0;
     inquiry.is_held = memory_zeroed((size_t)job.size, sizeof(bool));
     int cause = -1;
+    bool may_wake = false;
     for (int process = job.size - 1; process >= 0; process--) {
         inquiry.is_held[process] =
             analysis->stuck[process] && (analysis->records[process]->flags & RECORD_HELD);
         if (inquiry.is_held[process] && analysis->distance[process] == 0)
             cause = process;
+        may_wake |=
+            analysis->stuck[process] && (analysis->records[process]->flags & RECORD_THREADS_TIMED);
     }
-    /* If only bystanders are held, the deadlock is a real one, and the next verdict says so. */
-    if (cause < 0)
+    /* If only bystanders are held, the deadlock is a real one, and the next verdict says so. A
+     * thread that sleeps for a time may be about to receive. */
+    if (cause < 0 || may_wake)
         end_inquiry();
     else
         call_witnesses(analysis, cause);

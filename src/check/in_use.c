@@ -5,6 +5,7 @@
 #include "check/finding.h"
 #include "job/job.h"
 #include "os/allocation.h"
+#include "os/memcheck.h"
 
 /* Of a buffer with more runs, only these are compared. */
 enum { RUN_LIMIT = 1 << 16 };
@@ -258,6 +259,7 @@ static bool take_checksum(const struct buffer_use *use, uint64_t *checksum)
                 sums[lane] = (sums[lane] ^ sums[lane] >> 31 ^ words[i + lane]) * 0xd1342543de82ef95;
     }
     *checksum = sums[0] + 3 * sums[1] + 5 * sums[2] + 7 * sums[3];
+    memcheck_define(checksum, sizeof *checksum);
     effort_end(began_ns);
     return is_readable;
 }
@@ -337,7 +339,11 @@ void stand_in_end(struct stand_in *stand_in, size_t written_bytes)
         return;
     int64_t began_ns = effort_begin();
     size_t bytes = MIN(written_bytes, stand_in->bytes);
-    if (memcmp(stand_in->original, stand_in->memory + stand_in->bytes, bytes) != 0)
+    memcheck_mute();
+    bool has_changed = memcmp(stand_in->original, stand_in->memory + stand_in->bytes, bytes) != 0;
+    memcheck_define(&has_changed, sizeof has_changed);
+    memcheck_unmute();
+    if (has_changed)
         tell_change(stand_in->site, "receive", NULL);
     memcpy(stand_in->original, stand_in->memory, bytes);
     free(stand_in->memory);

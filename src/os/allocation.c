@@ -1,5 +1,6 @@
 #include "os/allocation.h"
 
+#include "os/memcheck.h"
 #include "os/stack.h"
 
 #include <dlfcn.h>
@@ -32,7 +33,8 @@ enum { WALKED_CHUNK_LIMIT = 1 << 16, SEARCHED_PAGES = 512, START_BRK_FIELD = 47 
 static bool malloc_is_glibc(void)
 {
     struct mapped_file file;
-    return mapped_file_find((uintptr_t)dlsym(RTLD_DEFAULT, "malloc"), &file) &&
+    return !memcheck_is_running() &&
+           mapped_file_find((uintptr_t)dlsym(RTLD_DEFAULT, "malloc"), &file) &&
            (strstr(file.path, "/libc.so") || strstr(file.path, "/libc-"));
 }
 
