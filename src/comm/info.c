@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "job/job.h"
+#include "link/ofi/choice.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -134,6 +135,11 @@ static struct info *environment(void)
     }
     if (job.size > 0 && !info_get(info, "maxprocs"))
         info_set_integer(info, "maxprocs", job.size);
+    const struct fabric_choice *fabric = fabric_choice();
+    if (fabric->provider[0] && !info_get(info, "weir_provider")) {
+        info_set(info, "weir_provider", fabric->provider);
+        info_set(info, "weir_adapter", fabric->adapter);
+    }
     return info;
 }
 

@@ -89,6 +89,7 @@ void monitor_join(struct platform *platform)
     status->started_ns = clock_now_ns();
     gethostname(status->host, sizeof status->host - 1);
     snprintf(status->program, sizeof status->program, "%s", program_invocation_short_name);
+    status->fabric = *fabric_choice();
     platform->status = status;
     platform->conclude = conclude;
     platform->on_note = remote_status_on_message;

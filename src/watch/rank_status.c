@@ -52,6 +52,8 @@ static void make_safe(struct rank_status *status, int process_count)
         status->state = STATUS_BLANK;
     TERMINATE(status->host);
     TERMINATE(status->program);
+    TERMINATE(status->fabric.provider);
+    TERMINATE(status->fabric.adapter);
     TERMINATE(status->call);
     place_terminate(&status->place);
     status->peer_count = MIN(status->peer_count, STATUS_PEER_LIMIT);

@@ -4,6 +4,7 @@
 #define WATCH_RANK_STATUS_H
 
 #include "job/process_table.h"
+#include "link/ofi/choice.h"
 #include "os/clock.h"
 #include "os/symbols.h"
 #include "stall/record.h"
@@ -53,6 +54,7 @@ struct rank_status {
     uint8_t described; /* everything from `description` on is of the present wait */
     int32_t pid;
     char host[64], program[64];
+    struct fabric_choice fabric;
 
     /* By the rank's own clock. */
     int64_t started_ns, updated_ns, waiting_since_ns;

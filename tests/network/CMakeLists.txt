@@ -15,6 +15,12 @@ target_link_libraries(test-network-scenarios PRIVATE mpi)
 add_test_program(network/spawn_rank test-network-spawn-rank ../launch/spawn_rank.c)
 target_link_libraries(test-network-spawn-rank PRIVATE mpi)
 
+add_test_program(network/ballots test-network-ballots ballots.c)
+target_link_libraries(test-network-ballots PRIVATE core)
+
+add_test_program(network/pinned test-network-pinned pinned.c)
+target_link_libraries(test-network-pinned PRIVATE mpi)
+
 add_test_program(network/bad_packets test-network-bad-packets bad_packets.c)
 target_link_libraries(test-network-bad-packets PRIVATE core)
 

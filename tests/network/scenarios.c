@@ -57,6 +57,9 @@ static void flood_receive(int from)
 /* Each sender has 50 MB for a receiver that starts late, and serves one at a time. */
 static void flood(void)
 {
+    /* A provider may make its fixed pools at the first message. */
+    MPI_Sendrecv(NULL, 0, MPI_INT, across(), 1, NULL, 0, MPI_INT, across(), 1, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
     long before_mib = peak_mib();
     if (test_rank > 0)
         flood_send(0);

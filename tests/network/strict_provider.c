@@ -1,19 +1,29 @@
 /* A libfabric.so.1 that passes everything on to the one in $REAL_LIBFABRIC, but is as demanding as
  * the providers for network hardware, which the tests cannot have. It wants registered buffers
  * bound to the endpoint, writes in every context, reports completions in reverse, cannot wake a
- * sleeper, and refuses to register large buffers for sending. A broken rule aborts the process. */
+ * sleeper, refuses to register large buffers for sending, injects only 16 bytes as opx does, and
+ * has addresses as long as ucx's. A broken rule aborts the process.
+ *
+ * $FAULT adds one: "start", the plain TCP provider does not open; "absent", it is not offered;
+ * "frame" or "bulk", one bit of a message of that kind flips; "slow", every message is held up. */
 #include <assert.h>
 #include <dlfcn.h>
+#include <rdma/fi_cm.h>
 #include <rdma/fi_tagged.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define REAL(name) ((__typeof__(&(name)))dlsym(dlopen(getenv("REAL_LIBFABRIC"), RTLD_NOW), #name))
 
 enum {
     MODES = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT,
     SEND_LIMIT_BYTES = 7 << 20,
+    INJECT_BYTES = 16,
+    ADDRESS_BYTES = 1024,
+    LONG_MESSAGE_BYTES = 10000,
+    DELAY_MICROSECONDS = 20000,
 };
 
 struct region {
@@ -28,9 +38,28 @@ static struct {
     struct fi_ops_fabric fabric;
     struct fi_ops_domain domain;
     struct fi_ops_cq cq;
+    struct fi_ops_cm cm;
+    struct fi_ops_av av;
     struct fi_ops_msg msg;
     struct fi_ops_tagged tagged;
 } real, strict;
+
+static bool has_fault(const char *name)
+{
+    const char *fault = getenv("FAULT");
+    return fault && strcmp(fault, name) == 0;
+}
+
+static void damage(const void *message, size_t bytes, const char *kind)
+{
+    static bool has_flipped;
+    if (has_fault(kind) && bytes > LONG_MESSAGE_BYTES && !has_flipped) {
+        ((char *)message)[bytes / 2] ^= 4;
+        has_flipped = true;
+    }
+    if (has_fault("slow"))
+        usleep(DELAY_MICROSECONDS);
+}
 
 static int region_close(struct fid *fid)
 {
@@ -89,6 +118,7 @@ static ssize_t checked_send(struct fid_ep *ep, const void *from, size_t bytes, v
                             fi_addr_t peer, void *context)
 {
     check(from, bytes, region, FI_SEND, context);
+    damage(from, bytes, "frame");
     return real.msg.send(ep, from, bytes, NULL, peer, context);
 }
 
@@ -103,7 +133,43 @@ static ssize_t checked_tsend(struct fid_ep *ep, const void *from, size_t bytes, 
                              fi_addr_t peer, uint64_t tag, void *context)
 {
     check(from, bytes, region, FI_SEND, context);
+    damage(from, bytes, "bulk");
     return real.tagged.send(ep, from, bytes, NULL, peer, tag, context);
+}
+
+static ssize_t checked_inject(struct fid_ep *ep, const void *from, size_t bytes, fi_addr_t peer)
+{
+    assert(bytes <= INJECT_BYTES);
+    return real.msg.inject(ep, from, bytes, peer);
+}
+
+static int long_name_get(fid_t ep, void *address, size_t *bytes)
+{
+    size_t room = *bytes;
+    *bytes = ADDRESS_BYTES;
+    if (room < ADDRESS_BYTES)
+        return -FI_ETOOSMALL;
+    memset(address, 0, ADDRESS_BYTES);
+    ((char *)address)[ADDRESS_BYTES - 1] = '!';
+    return real.cm.getname(ep, address, &room);
+}
+
+static int checked_insert(struct fid_av *av, const void *address, size_t count, fi_addr_t *peer,
+                          uint64_t flags, void *context)
+{
+    assert(count == 1 && ((const char *)address)[ADDRESS_BYTES - 1] == '!');
+    return real.av.insert(av, address, count, peer, flags, context);
+}
+
+static int table_create(struct fid_domain *domain, struct fi_av_attr *attributes,
+                        struct fid_av **av, void *context)
+{
+    int status = real.domain.av_open(domain, attributes, av, context);
+    assert(status == 0);
+    strict.av = real.av = *(*av)->ops;
+    strict.av.insert = checked_insert;
+    (*av)->ops = &strict.av;
+    return 0;
 }
 
 static int endpoint_create(struct fid_domain *domain, struct fi_info *info, struct fid_ep **ep,
@@ -113,10 +179,15 @@ static int endpoint_create(struct fid_domain *domain, struct fi_info *info, stru
     if (info->ep_attr->type != FI_EP_RDM)
         return status; /* one of the provider's own connections */
     info->domain_attr->mr_mode |= MODES;
+    info->tx_attr->inject_size = INJECT_BYTES;
     assert(status == 0);
+    strict.cm = real.cm = *(*ep)->cm;
+    strict.cm.getname = long_name_get;
+    (*ep)->cm = &strict.cm;
     strict.msg = real.msg = *(*ep)->msg;
     strict.msg.recv = checked_recv;
     strict.msg.send = checked_send;
+    strict.msg.inject = checked_inject;
     (*ep)->msg = &strict.msg;
     strict.tagged = real.tagged = *(*ep)->tagged;
     strict.tagged.recv = checked_trecv;
@@ -158,6 +229,7 @@ static int domain_create(struct fid_fabric *fabric, struct fi_info *info,
     assert(status == 0);
     strict.domain = real.domain = *(*domain)->ops;
     strict.domain.cq_open = queue_create;
+    strict.domain.av_open = table_create;
     strict.domain.endpoint = endpoint_create;
     (*domain)->ops = &strict.domain;
     (*domain)->mr = &regions;
@@ -166,6 +238,8 @@ static int domain_create(struct fid_fabric *fabric, struct fi_info *info,
 
 int fi_fabric(struct fi_fabric_attr *attributes, struct fid_fabric **fabric, void *context)
 {
+    if (has_fault("start") && strcmp(attributes->prov_name, "net") == 0)
+        return -FI_EIO;
     int status = REAL(fi_fabric)(attributes, fabric, context);
     assert(status == 0);
     strict.fabric = real.fabric = *(*fabric)->ops;
@@ -178,7 +252,15 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
                const struct fi_info *hints, struct fi_info **offers)
 {
     assert((hints->mode & FI_CONTEXT2) && (hints->domain_attr->mr_mode & MODES) == MODES);
-    return REAL(fi_getinfo)(version, node, service, flags, hints, offers);
+    assert(hints->tx_attr->inject_size <= INJECT_BYTES);
+    int status = REAL(fi_getinfo)(version, node, service, flags, hints, offers);
+    while (status == 0 && has_fault("absent") && *offers) {
+        if (strcmp((*offers)->fabric_attr->prov_name, "net") == 0)
+            *offers = (*offers)->next;
+        else
+            offers = &(*offers)->next;
+    }
+    return status;
 }
 
 struct fi_info *fi_dupinfo(const struct fi_info *info)

@@ -33,13 +33,13 @@ behaviour() {
 }
 
 succeeds() {
-    timeout 60 "$@" >"$output" 2>&1 || fail "status $? from: $*"
+    timeout "${TIME_LIMIT:-60}" "$@" >"$output" 2>&1 || fail "status $? from: $*"
 }
 
 # By itself, not by the time limit.
 fails() {
     local status=0
-    timeout 60 "$@" >"$output" 2>&1 || status=$?
+    timeout "${TIME_LIMIT:-60}" "$@" >"$output" 2>&1 || status=$?
     ((status != 0 && status != 124)) || fail "status $status from: $*"
 }
 

@@ -40,7 +40,7 @@ for rank in 0 1 2 3; do
     comes_to_say "rank $rank is ready"
 done
 succeeds "$build/bin/weir" ps "$(sed -n 's/rank 3 is ready as process //p' "$output")"
-says '^ +0 n1 .* in chatter' '^ +3 n2 .* in chatter'
+says 'on 2 hosts, over net \(wire\)' '^ +0 n1 .* in chatter' '^ +3 n2 .* in chatter'
 touch $stop_file
 wait $! || fail "the job ended with status $?"
 

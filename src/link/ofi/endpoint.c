@@ -1,10 +1,18 @@
 #include "link/ofi/endpoint.h"
 
+#include "base/memory.h"
+#include "base/text.h"
 #include "link/ofi/provider.h"
 #include "os/signals.h"
 
 #include <rdma/fi_cm.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+/* What is pinned only after the start: rxm's 16.5 MiB of send buffers, and the link's frames. */
+#define LATER_PINNED_BYTES (24 * MIB)
+#define AMPLE_PINNED_BYTES (1024 * MIB)
 
 static int completions_open(struct endpoint *endpoint)
 {
@@ -35,13 +43,57 @@ static int completions_open(struct endpoint *endpoint)
     return 0;
 }
 
+static int address_read(struct endpoint *endpoint)
+{
+    endpoint->address_bytes = FI_NAME_MAX;
+    endpoint->address = memory_zeroed(endpoint->address_bytes, 1);
+    int status = fi_getname(&endpoint->ep->fid, endpoint->address, &endpoint->address_bytes);
+    if (status != -FI_ETOOSMALL)
+        return status;
+    endpoint->address = memory_resize(endpoint->address, endpoint->address_bytes, 1);
+    return fi_getname(&endpoint->ep->fid, endpoint->address, &endpoint->address_bytes);
+}
+
+static uint64_t pinning_limit_bytes(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_MEMLOCK, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+/* The soft limit is the user's to raise, so that is done for them. */
+static void pinning_limit_raise(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur < limit.rlim_max)
+        setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+/* A provider that cannot pin its buffers fails only at the first message, too late to choose
+ * another. The limit alone does not tell: privileged processes are exempt. */
+static int pinning_try(struct endpoint *endpoint)
+{
+    if (pinning_limit_bytes() >= AMPLE_PINNED_BYTES)
+        return 0;
+    void *memory =
+        mmap(NULL, LATER_PINNED_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return -FI_ENOMEM;
+    struct registration registration;
+    int status = endpoint_register(endpoint, memory, LATER_PINNED_BYTES, FI_RECV, &registration);
+    endpoint_unregister(&registration);
+    munmap(memory, LATER_PINNED_BYTES);
+    return status;
+}
+
 /* Returns 0, or the error of the call named in `*step`. */
-static int objects_open(struct endpoint *endpoint, const char **step)
+static int objects_open(struct endpoint *endpoint, const struct fi_info *offer, const char **step)
 {
     struct fi_av_attr table = {.type = FI_AV_TABLE};
-    size_t address_bytes = sizeof endpoint->address;
     int status;
 
+    *step = "fi_fabric";
+    if ((status = provider_open(offer, &endpoint->info, &endpoint->fabric)))
+        return status;
     *step = "fi_domain";
     if ((status = fi_domain(endpoint->fabric, endpoint->info, &endpoint->domain, NULL)))
         return status;
@@ -62,23 +114,33 @@ static int objects_open(struct endpoint *endpoint, const char **step)
     if ((status = fi_enable(endpoint->ep)))
         return status;
     *step = "fi_getname";
-    return fi_getname(&endpoint->ep->fid, endpoint->address, &address_bytes);
+    if ((status = address_read(endpoint)))
+        return status;
+    *step = "fi_mr_reg";
+    return pinning_try(endpoint);
 }
 
-enum error endpoint_open(struct endpoint *endpoint)
+enum error endpoint_open(struct endpoint *endpoint, const struct fi_info *offer)
 {
-    endpoint->wait_fd = -1;
-    const char *step = NULL;
+    const char *provider = offer->fabric_attr->prov_name, *step = NULL;
+    if (!provider_is_tcp(provider))
+        pinning_limit_raise();
+    *endpoint = (struct endpoint){.wait_fd = -1};
     sigset_t mask = signals_block();
-    enum error error = provider_open(&endpoint->info, &endpoint->fabric);
-    int status = error ? 0 : objects_open(endpoint, &step);
+    int status = objects_open(endpoint, offer, &step);
     signals_restore(&mask);
-    if (status != 0)
-        return error_set(ERR_OTHER,
-                         "libfabric cannot use %s on %s: %s: %s; choose another with "
-                         "WEIR_FABRIC_PROVIDER or WEIR_FABRIC_INTERFACE",
-                         endpoint->info->fabric_attr->prov_name, endpoint->info->domain_attr->name,
-                         step, provider_error_text(status));
+    if (status == 0)
+        return OK;
+
+    endpoint_close(endpoint);
+    struct text advice = {0};
+    if (!provider_is_tcp(provider) && pinning_limit_bytes() < AMPLE_PINNED_BYTES)
+        text_add(&advice, "; it may lock only %s of memory, so raise `ulimit -l` to unlimited",
+                 size_text(pinning_limit_bytes()).chars);
+    enum error error =
+        error_set(ERR_OTHER, "cannot use %s on %s (%s: %s)%s", provider, offer_adapter(offer), step,
+                  provider_error_text(status), advice.chars ? advice.chars : "");
+    free(advice.chars);
     return error;
 }
 
@@ -99,10 +161,12 @@ void endpoint_close(struct endpoint *endpoint)
         if (objects[i])
             fi_close(objects[i]);
     provider_free(endpoint->info);
+    free(endpoint->address);
+    *endpoint = (struct endpoint){0};
 }
 
-/* Of the mode bits, VIRT_ADDR and PROV_KEY concern only remote access, which is never granted, and
- * ALLOCATED asks only that the memory be mapped. */
+/* Of the mode bits, VIRT_ADDR and PROV_KEY concern only remote access, which is never asked for,
+ * and ALLOCATED asks only that the memory be mapped. */
 int endpoint_register(struct endpoint *endpoint, const void *memory, size_t bytes, uint64_t access,
                       struct registration *registration)
 {

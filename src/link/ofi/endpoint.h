@@ -18,8 +18,10 @@ struct endpoint {
     struct fid_av *addresses;
     struct fid_ep *ep;
     int wait_fd; /* -1 if the provider can only be polled */
+    bool wakes;  /* `wait_fd` has been seen to announce a completion, which psm3's does not */
     uint64_t registration_count;
-    unsigned char address[FI_NAME_MAX];
+    unsigned char *address; /* padded with zeros to FI_NAME_MAX, which is no bound */
+    size_t address_bytes;
 };
 
 /* Memory that the provider may send from or receive into. Empty if it needs no registration. */
@@ -28,8 +30,9 @@ struct registration {
     void *descriptor;
 };
 
-/* `endpoint` starts as zeros. Closing it is right after a failed open too. */
-enum error endpoint_open(struct endpoint *endpoint);
+/* A closed endpoint is all zeros, as is one that failed to open, and may be closed again. The text
+ * of a failure follows the name of a rank: "cannot use ...". */
+enum error endpoint_open(struct endpoint *endpoint, const struct fi_info *offer);
 void endpoint_close(struct endpoint *endpoint);
 
 /* Drops every posted operation, after which their registrations may be released. */
@@ -40,7 +43,7 @@ int endpoint_register(struct endpoint *endpoint, const void *memory, size_t byte
                       struct registration *registration);
 void endpoint_unregister(struct registration *registration);
 
-/* True if `wait_fd` will become readable when there is work; false if there is some now. */
+/* False if there is work now. Otherwise `wait_fd`, if it `wakes`, will tell when there is. */
 bool endpoint_prepare_sleep(struct endpoint *endpoint);
 
 #endif

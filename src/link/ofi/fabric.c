@@ -6,8 +6,10 @@
 #include "link/ofi/peer_info.h"
 #include "link/ofi/progress_thread.h"
 #include "link/ofi/receive.h"
+#include "link/ofi/selection.h"
 #include "link/ofi/send.h"
 #include "os/descriptors.h"
+#include "os/processor.h"
 #include "os/settings.h"
 #include "os/threads.h"
 
@@ -19,6 +21,10 @@
 /* For providers that cannot wake a sleeper: naps start short, and double while nothing happens. */
 #define SHORTEST_NAP_NS (20 * MICROSECOND_NS)
 #define LONGEST_NAP_NS (2 * MILLISECOND_NS)
+
+/* Such a provider may move a large message only while it is polled, and shows nothing until the
+ * end. A transfer that takes longer than this is probably waiting for its peer. */
+#define TRANSFER_PATIENCE_NS (2 * SECOND_NS)
 
 static struct route *fabric_connect(struct link *link, int process)
 {
@@ -43,35 +49,64 @@ static bool fabric_flush(struct link *link)
     return is_pending;
 }
 
-/* Returns how long it is safe to sleep. */
-static int64_t sleep_prepare(struct fabric *fabric, int64_t timeout_ns)
+static int64_t nap_choose(struct fabric *fabric)
 {
+    if (fabric->bulk.active_count == 0)
+        return fabric->nap_ns = MIN(2 * fabric->nap_ns, LONGEST_NAP_NS);
+    int64_t now_ns = clock_now_ns();
+    if (fabric->napping_since_ns == 0)
+        fabric->napping_since_ns = now_ns;
+    return now_ns - fabric->napping_since_ns < TRANSFER_PATIENCE_NS ? 0 : SHORTEST_NAP_NS;
+}
+
+/* False if there is work. Otherwise cuts the timeout to what is safe. */
+static bool sleep_prepare(struct fabric *fabric, int64_t *timeout_ns)
+{
+    struct endpoint *endpoint = &fabric->endpoint;
     if (fabric->has_news || !list_is_empty(&fabric->receiver.arrived)) {
         fabric->nap_ns = SHORTEST_NAP_NS;
-        return 0;
+        fabric->napping_since_ns = 0;
+        return false;
     }
-    if (fabric->endpoint.wait_fd >= 0)
-        return endpoint_prepare_sleep(&fabric->endpoint) ? timeout_ns : 0;
-    fabric->nap_ns = MIN(2 * fabric->nap_ns, LONGEST_NAP_NS);
-    return timeout_ns < 0 ? fabric->nap_ns : MIN(timeout_ns, fabric->nap_ns);
+    if (*timeout_ns == 0 || (endpoint->wait_fd >= 0 && !endpoint_prepare_sleep(endpoint)))
+        return false;
+    if (!endpoint->wakes) {
+        int64_t nap_ns = nap_choose(fabric);
+        *timeout_ns = *timeout_ns < 0 ? nap_ns : MIN(*timeout_ns, nap_ns);
+    }
+    return true;
+}
+
+/* No attribute says whether arrivals make a provider's descriptor readable, so it is relied on only
+ * while the latest completion that came during a sleep did. Another thread's poll proves nothing.
+ */
+static void waking_judge(struct fabric *fabric, bool has_fired)
+{
+    if (fabric->has_news || !fabric_poll(fabric))
+        return;
+    fabric->endpoint.wakes = has_fired;
+    fabric->nap_ns = SHORTEST_NAP_NS;
+    fabric->napping_since_ns = 0;
 }
 
 void fabric_sleep(struct link *link, int doorbell_fd, int64_t timeout_ns)
 {
     struct fabric *fabric = fabric_of(link);
     pthread_mutex_lock(&fabric->mutex);
-    timeout_ns = sleep_prepare(fabric, timeout_ns);
-    if (timeout_ns != 0) {
+    if (sleep_prepare(fabric, &timeout_ns)) {
         struct pollfd sources[] = {{.fd = fabric->wake_fd, .events = POLLIN},
                                    {.fd = fabric->endpoint.wait_fd, .events = POLLIN},
                                    {.fd = doorbell_fd, .events = POLLIN}};
         fabric->sleeper_count++;
         pthread_mutex_unlock(&fabric->mutex);
+        if (timeout_ns == 0)
+            processor_yield();
         fabric_wait(sources, COUNT_OF(sources), timeout_ns);
         pthread_mutex_lock(&fabric->mutex);
         eventfd_t count;
         if (--fabric->sleeper_count == 0 && fabric->has_news)
             eventfd_read(fabric->wake_fd, &count);
+        waking_judge(fabric, sources[1].revents != 0);
     }
     /* The last sleeper to leave clears the news, so that none can miss it. */
     if (fabric->sleeper_count == 0)
@@ -162,7 +197,7 @@ enum error fabric_open(struct link **link)
     if (fabric->wake_fd < 0 || fabric->progress_thread.wake_fd < 0 ||
         getrandom(&fabric->key, sizeof fabric->key, 0) != sizeof fabric->key)
         error = error_set(ERR_OTHER, "cannot prepare the network: %s", strerror(errno));
-    if (error || (error = endpoint_open(&fabric->endpoint)) ||
+    if (error || (error = selection_open(&fabric->endpoint)) ||
         (error =
              peer_info_put(&fabric->endpoint, fabric->key, &fabric->progress_thread.keepalive))) {
         free(threads_before.ids);

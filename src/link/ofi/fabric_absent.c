@@ -1,5 +1,12 @@
 /* Takes the place of this whole folder in a build without libfabric. */
+#include "link/ofi/choice.h"
 #include "link/ofi/fabric.h"
+
+const struct fabric_choice *fabric_choice(void)
+{
+    static const struct fabric_choice none;
+    return &none;
+}
 
 enum error fabric_open(struct link **link)
 {

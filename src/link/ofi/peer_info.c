@@ -1,5 +1,6 @@
 #include "link/ofi/peer_info.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "job/job.h"
 
@@ -7,6 +8,7 @@
 #include <string.h>
 
 #define PEER_INFO_KEY "weir-fabric"
+#define LONG_ADDRESS_KEY "fabric_address"
 
 enum error peer_info_put(const struct endpoint *endpoint, struct wire_key key,
                          struct keepalive *keepalive)
@@ -19,6 +21,9 @@ enum error peer_info_put(const struct endpoint *endpoint, struct wire_key key,
     peer.key = key;
     (void)snprintf(peer.provider, sizeof peer.provider, "%s", info->fabric_attr->prov_name);
     memcpy(peer.address, endpoint->address, sizeof peer.address);
+    peer.address_bytes = endpoint->address_bytes;
+    if (peer.address_bytes > sizeof peer.address)
+        job_put(LONG_ADDRESS_KEY, endpoint->address, endpoint->address_bytes);
 
     union socket_address near;
     memcpy(&near, peer.address, sizeof near);
@@ -44,4 +49,13 @@ void peer_info_get(const struct endpoint *endpoint, int process, struct peer_inf
         fatal("rank %d on %s uses libfabric's provider %s, and this rank %s; give every host the "
               "same libfabric (check LD_LIBRARY_PATH), or choose one with WEIR_FABRIC_PROVIDER",
               process, peer->keepalive.host, peer->provider, info->fabric_attr->prov_name);
+}
+
+void *peer_info_address(int process, const struct peer_info *peer)
+{
+    if (peer->address_bytes <= sizeof peer->address)
+        return memory_duplicate(peer->address, sizeof peer->address);
+    void *address = memory_allocate(peer->address_bytes);
+    job_get(process, LONG_ADDRESS_KEY, address, peer->address_bytes);
+    return address;
 }

@@ -9,7 +9,8 @@
 struct peer_info {
     uint32_t wire_version, protocol;
     char provider[24];
-    unsigned char address[FI_NAME_MAX];
+    unsigned char address[FI_NAME_MAX]; /* its start, if it is longer */
+    uint64_t address_bytes;
     struct wire_key key;
     struct keepalive_name keepalive;
 };
@@ -20,5 +21,8 @@ enum error peer_info_put(const struct endpoint *endpoint, struct wire_key key,
 
 /* Ends the job if this endpoint could not talk to that process. */
 void peer_info_get(const struct endpoint *endpoint, int process, struct peer_info *peer);
+
+/* The whole address, which the caller frees. A long one takes more lookups. */
+void *peer_info_address(int process, const struct peer_info *peer);
 
 #endif

@@ -43,12 +43,11 @@ static struct fi_info *hints_create(void)
     struct fi_info *hints = library.dupinfo(NULL);
     if (!hints)
         fatal("out of memory while starting libfabric");
-    /* No FI_RMA: nobody can read or write memory that this process has not posted a receive for. */
+    /* No FI_RMA, so that a provider need open no memory to its peers. Some do all the same. */
     hints->caps = FI_MSG | FI_TAGGED | FI_REMOTE_COMM;
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->ep_attr->type = FI_EP_RDM;
     hints->ep_attr->max_msg_size = WIRE_FRAME_BYTES;
-    hints->tx_attr->inject_size = sizeof(struct wire_header);
     /* Later frames must not take every posted buffer while an earlier one still needs its own. */
     hints->tx_attr->msg_order = hints->rx_attr->msg_order = FI_ORDER_SAS;
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
@@ -67,6 +66,11 @@ static bool has_core(const char *name, const char *core)
     return strncasecmp(name, core, length) == 0 && (name[length] == '\0' || name[length] == ';');
 }
 
+bool provider_is_tcp(const char *name)
+{
+    return has_core(name, "tcp") || has_core(name, "net");
+}
+
 int provider_merit(const char *name)
 {
     /* Local to a host, deprecated, or for debugging. */
@@ -76,7 +80,7 @@ int provider_merit(const char *name)
             return 0;
 
     /* rxm over TCP costs a fifth more time than the plain provider, and 70 MB or more. */
-    if (has_core(name, "tcp") || has_core(name, "net"))
+    if (provider_is_tcp(name))
         return strchr(name, ';') ? 1 : 2;
     /* The rest drive network hardware, but PSM3 also offers itself on any Ethernet card. */
     return has_core(name, "psm3") || strstr(name, "ofi_rxd") ? 1 : 3;
@@ -97,11 +101,20 @@ static int interface_merit(const struct fi_info *offer)
     return IN6_IS_ADDR_LINKLOCAL(&address->sin6_addr) ? 2 : 3;
 }
 
-static bool has_interface(const struct fi_info *offer, const char *name)
+bool offer_reaches_hosts(const struct fi_info *offer)
+{
+    return interface_merit(offer) >= 3;
+}
+
+const char *offer_adapter(const struct fi_info *offer)
 {
     const struct fi_device_attr *device = offer->nic ? offer->nic->device_attr : NULL;
-    return strcmp(offer->domain_attr->name, name) == 0 ||
-           (device && device->name && strcmp(device->name, name) == 0);
+    return device && device->name ? device->name : offer->domain_attr->name;
+}
+
+static bool has_interface(const struct fi_info *offer, const char *name)
+{
+    return strcmp(offer->domain_attr->name, name) == 0 || strcmp(offer_adapter(offer), name) == 0;
 }
 
 /* Negative if the offer is not to be used. */
@@ -140,38 +153,42 @@ static enum error refuse_offers(const struct fi_info *offers)
     return error;
 }
 
-static enum error offer_open(const struct fi_info *offer, struct fi_info **info,
-                             struct fid_fabric **fabric)
+/* Among equals the order stays: libfabric lists faster interfaces first. */
+static void offer_insert(struct fi_info **list, const struct fi_info *offer)
 {
-    *info = library.dupinfo(offer);
-    int status = *info ? library.fabric((*info)->fabric_attr, fabric, NULL) : -FI_ENOMEM;
-    if (status != 0)
-        return error_set(ERR_OTHER,
-                         "libfabric cannot open its provider %s: %s; choose another with "
-                         "WEIR_FABRIC_PROVIDER",
-                         offer->fabric_attr->prov_name, provider_error_text(status));
-    return OK;
+    while (*list && offer_merit(*list) >= offer_merit(offer))
+        list = &(*list)->next;
+    struct fi_info *copy = library.dupinfo(offer);
+    if (!copy)
+        fatal("out of memory while starting libfabric");
+    copy->next = *list;
+    *list = copy;
 }
 
-enum error provider_open(struct fi_info **info, struct fid_fabric **fabric)
+enum error provider_list_offers(struct fi_info **offers)
 {
     enum error error = library_load();
     if (error)
         return error;
 
-    struct fi_info *hints = hints_create(), *offers = NULL;
-    if (library.getinfo(API_VERSION, NULL, NULL, 0, hints, &offers) != 0)
-        offers = NULL;
+    struct fi_info *hints = hints_create(), *all = NULL;
+    if (library.getinfo(API_VERSION, NULL, NULL, 0, hints, &all) != 0)
+        all = NULL;
     library.freeinfo(hints);
 
-    /* Among equals the first wins: libfabric lists faster interfaces first. */
-    const struct fi_info *best = NULL;
-    for (const struct fi_info *offer = offers; offer; offer = offer->next)
-        if (offer_merit(offer) > (best ? offer_merit(best) : -1))
-            best = offer;
-    error = best ? offer_open(best, info, fabric) : refuse_offers(offers);
-    provider_free(offers);
+    *offers = NULL;
+    for (const struct fi_info *offer = all; offer; offer = offer->next)
+        if (offer_merit(offer) >= 0)
+            offer_insert(offers, offer);
+    error = *offers ? OK : refuse_offers(all);
+    provider_free(all);
     return error;
+}
+
+int provider_open(const struct fi_info *offer, struct fi_info **info, struct fid_fabric **fabric)
+{
+    *info = library.dupinfo(offer);
+    return *info ? library.fabric((*info)->fabric_attr, fabric, NULL) : -FI_ENOMEM;
 }
 
 void provider_free(struct fi_info *info)

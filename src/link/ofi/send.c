@@ -90,12 +90,34 @@ static bool owes_acknowledgement(const struct fabric *fabric, const struct fabri
            !fabric->is_finishing;
 }
 
-/* This needs neither a frame nor room in the window, so two full routes cannot block each other. */
+/* For a provider that cannot inject as much as a header. */
+static ssize_t header_post(struct fabric *fabric, struct fabric_route *route,
+                           const struct wire_header *header)
+{
+    struct frame *frame = frame_create(fabric, sizeof *header, FI_SEND);
+    struct fabric_operation *operation = &frame->operation;
+    frame->header = *header;
+    operation->complete = frame_sent;
+    operation->route = route;
+    ssize_t status = fi_send(fabric->endpoint.ep, &frame->header, sizeof *header,
+                             operation->registration.descriptor, route->address, operation);
+    if (status != 0) {
+        frame_destroy(frame);
+        return status;
+    }
+    route->frame_count++;
+    list_append(&fabric->sender.posted, &operation->node);
+    return 0;
+}
+
+/* This needs no room in the pool or the window, so two full routes cannot block each other. */
 static void acknowledgement_post(struct fabric *fabric, struct fabric_route *route)
 {
     struct wire_header header = {.bytes = sizeof header};
     header_stamp(&header, route);
-    ssize_t status = fi_inject(fabric->endpoint.ep, &header, sizeof header, route->address);
+    ssize_t status = sizeof header <= fabric->endpoint.info->tx_attr->inject_size
+                         ? fi_inject(fabric->endpoint.ep, &header, sizeof header, route->address)
+                         : header_post(fabric, route, &header);
     if (status == 0)
         route->reported_count = route->consumed_count;
     else if (status != -FI_EAGAIN)
@@ -156,7 +178,7 @@ static struct frame *pool_take(struct fabric *fabric)
 
 static struct frame *frame_take(struct fabric *fabric, struct fabric_route *route, size_t bytes)
 {
-    if (route->frame_count == ROUTE_FRAME_LIMIT)
+    if (route->frame_count >= ROUTE_FRAME_LIMIT)
         return NULL;
     struct frame *frame = pool_take(fabric);
     route->route.payload_limit_bytes = frame ? WIRE_PAYLOAD_BYTES : SMALL_PAYLOAD_BYTES;

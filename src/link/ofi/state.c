@@ -56,10 +56,12 @@ struct fabric_route *fabric_route_get(struct fabric *fabric, int process)
     };
     list_init(&route->unsent);
     list_init(&route->busy_node);
-    if (fi_av_insert(fabric->endpoint.addresses, peer.address, 1, &route->address, 0, NULL) != 1)
+    void *address = peer_info_address(process, &peer);
+    if (fi_av_insert(fabric->endpoint.addresses, address, 1, &route->address, 0, NULL) != 1)
         fatal("libfabric cannot use the address of rank %d on %s; choose a network that the hosts "
               "share with WEIR_FABRIC_INTERFACE",
               process, peer.keepalive.host);
+    free(address);
     return fabric->routes[process] = route;
 }
 
@@ -123,6 +125,10 @@ void fabric_report_failure(struct fabric *fabric, const struct fabric_route *rou
     struct progress_thread *thread = &fabric->progress_thread;
     if (thread->failure)
         return;
+    if (abs(error) == FI_ENOMEM)
+        fatal("libfabric has no memory for a transmission to rank %d; check the limit on locked "
+              "memory (ulimit -l)",
+              route->route.process);
     thread->failure = error;
     thread->failed_process = route->route.process;
     fabric_request_progress(fabric, true);

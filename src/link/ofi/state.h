@@ -138,7 +138,7 @@ struct fabric {
 
     bool has_news; /* something has changed since fabric_sleep() last returned */
     int sleeper_count, wake_fd;
-    int64_t nap_ns;
+    int64_t nap_ns, napping_since_ns; /* the latter is 0 after news */
 };
 
 static inline struct fabric *fabric_of(const struct link *link)

@@ -97,6 +97,9 @@ static json_t *export_rank(const struct rank_view *view, int number)
                                  status->pid, "program", status->program, "call", status->call,
                                  "arguments", status->description.arguments, "remark",
                                  status->description.remark, "where", view->where, "stack", stack));
+    if (status->fabric.provider[0])
+        export_merge(rank, json_pack("{ss ss}", "provider", status->fabric.provider, "adapter",
+                                     status->fabric.adapter));
     add_figures(rank, &status->figures);
     if (status->job_count > 0)
         json_object_set_new(rank, "connected", export_jobs(status));

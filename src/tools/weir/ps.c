@@ -10,6 +10,8 @@
 #include "tools/weir/names.h"
 #include "watch/whereabouts.h"
 
+#include <string.h>
+
 #define OLD_COPY_NS (5 * SECOND_NS)
 
 static void print_row(const struct rank_view *view, int rank)
@@ -113,11 +115,28 @@ static void print_details(const struct snapshot *snapshot, const struct folded_n
             print_entry(snapshot, status, &status->entries[queue][at], queue);
 }
 
+static void print_fabric(const struct snapshot *snapshot)
+{
+    struct text adapters = {0};
+    for (int rank = 0; rank < snapshot->rank_count; rank++) {
+        const char *adapter = snapshot->views[rank].status.fabric.adapter;
+        char *item = string_format(" %s,", adapter);
+        if (adapter[0] && !(adapters.chars && strstr(adapters.chars, item)))
+            text_add(&adapters, "%s", item);
+        free(item);
+    }
+    if (adapters.chars)
+        printf(", over %s (%.*s)", snapshot_example(snapshot)->status.fabric.provider,
+               (int)adapters.length - 2, adapters.chars + 1);
+    free(adapters.chars);
+}
+
 static void print_heading(const struct snapshot *snapshot)
 {
     printf("job %s: %d rank%s of %s on %d host%s", snapshot->job_name, snapshot->rank_count,
            snapshot->rank_count == 1 ? "" : "s", snapshot_example(snapshot)->status.program,
            snapshot->host_count, snapshot->host_count == 1 ? "" : "s");
+    print_fabric(snapshot);
 }
 
 static void print_stacks(const struct snapshot *snapshot, const struct monitor_segment *segment,

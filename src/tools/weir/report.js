@@ -40,13 +40,19 @@ function time(seconds) {
   return seconds >= 1e-6 ? `${rounded(seconds * 1e6)} µs` : `${rounded(seconds * 1e9)} ns`;
 }
 
+function fabric() {
+  const ranks = known.filter(rank => rank.provider);
+  const adapters = [...new Set(ranks.map(rank => rank.adapter))];
+  return ranks.length ? ` Between hosts: ${ranks[0].provider} (${adapters.join(", ")}).` : "";
+}
+
 function heading() {
   const unknown = job.ranks.length - known.length;
   const ending = job.ending === "running" ? "still alive" : job.ending;
   document.title = `${job.program}: Weir report`;
   return html("header", {}, html("h1", {}, job.program),
     note(`${plural(job.ranks.length, "rank")} on ${plural(job.hosts, "host")}, ${ending} after ` +
-      `${time(job.seconds)}. Job ${job.job}.` +
+      `${time(job.seconds)}. Job ${job.job}.` + fabric() +
       (unknown ? ` Nothing is known of ${plural(unknown, "rank")} on other hosts.` : "")));
 }
 

@@ -33,8 +33,13 @@ static enum activity activity_of(const struct rank_status *status, int64_t now_n
 
 static void clean_texts(struct rank_status *status)
 {
-    char *texts[] = {status->host, status->program, status->call, status->description.arguments,
-                     status->description.remark};
+    char *texts[] = {status->host,
+                     status->program,
+                     status->call,
+                     status->description.arguments,
+                     status->description.remark,
+                     status->fabric.provider,
+                     status->fabric.adapter};
     for (size_t at = 0; at < COUNT_OF(texts); at++)
         name_clean(texts[at]);
     for (int queue = 0; queue < QUEUE_COUNT; queue++)
