@@ -66,6 +66,13 @@ if(openmpi IN_LIST WEIR_ABIS)
     endforeach()
 endif()
 
+# `weir selftest` is an MPI program like any other.
+file(GLOB selftest_sources CONFIGURE_DEPENDS selftest/*.c)
+add_executable(selftest ${selftest_sources})
+target_link_libraries(selftest PRIVATE mpi core)
+set_target_properties(selftest PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${drop_in}
+                      INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON)
+
 add_library(weir-topology MODULE topology/topology.c)
 set_target_properties(weir-topology PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${drop_in})
 target_include_directories(weir-topology PRIVATE ${PROJECT_SOURCE_DIR}/src)

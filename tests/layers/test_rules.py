@@ -73,7 +73,7 @@ class Rules(unittest.TestCase):
     def test_mpi_h_below_the_entry_points(self) -> None:
         self.expect(
             {"api/p2p/a.c": "#include <mpi.h>", "tools/a.c": "#include <mpi.h>"},
-            "tools/a.c:1: includes mpi.h, but only api/ and fortran/ may",
+            "tools/a.c:1: includes mpi.h, but only api/, fortran/, tools/selftest/ may",
         )
 
     def test_a_circle_through_sources_and_headers(self) -> None:

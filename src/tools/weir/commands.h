@@ -8,6 +8,7 @@ int frames_main(int count, char **words);
 int info_main(int count, char **words);
 int ps_main(int count, char **words);
 int report_writer_main(int count, char **words);
+int selftest_main(int count, char **words);
 int top_main(int count, char **words);
 int where_main(int count, char **words);
 

@@ -31,6 +31,11 @@ static const struct subcommand {
      "  srun --mpi=pmi2 weir exec ./program\n"},
     {"info", info_main, "", "list the settings and their values",
      "Set them as environment variables, or as flags of mpiexec.\n"},
+    {"selftest", selftest_main, "", "check that Weir works on these hosts, and how fast",
+     "Start it as a job, with at least two ranks on each host. For example:\n"
+     "  mpiexec -n 4 weir selftest\n"
+     "  srun --mpi=pmix -N 8 --ntasks-per-node 2 weir selftest\n"
+     "It exits with 1 if any data arrived wrong.\n"},
     {"scribe", report_writer_main, "PID FILE", "write a job's report (the library runs this)",
      "To get one, use `mpiexec --report job.html`, or set WEIR_REPORT.\n"},
     {"frames", frames_main, "DESCRIPTOR", "name a failing rank's frames (the library runs this)",
@@ -43,7 +48,7 @@ static void print_help(FILE *to)
 {
     fprintf(to, "Usage: weir COMMAND [ARGUMENT]...\n\n");
     for (size_t at = 0; at < COUNT_OF(subcommands); at++)
-        fprintf(to, "  %-6s %s\n", subcommands[at].name, subcommands[at].summary);
+        fprintf(to, "  %-8s %s\n", subcommands[at].name, subcommands[at].summary);
     fprintf(to, "\n`weir COMMAND --help` says more, and `weir --version` gives the version.\n");
 }
 
