@@ -1,8 +1,9 @@
 /* Lets a host of any size run on few cores as if each rank had its own, and rank 0 run alone.
  *
  * Two functions of the C library are replaced. sched_getaffinity() claims every CPU, so no rank
- * takes the paths of an oversubscribed host. clock_gettime() moves only from turn to turn, and ends
- * the turn of a rank that keeps reading it, which is what a rank does while it waits. */
+ * takes the paths of an oversubscribed host. clock_gettime() ends the turn of a rank that keeps
+ * reading it, as a rank does while it waits. It also stands still, so nobody sleeps, and no count
+ * includes the housekeeping that is due by the clock. */
 #ifndef BENCH_SCALING_TURNS_H
 #define BENCH_SCALING_TURNS_H
 
@@ -12,28 +13,26 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { TURN_NS = 10000, CLOCK_READS_PER_TURN = 4, CLOCK_READS_ALONE = 1000 };
+enum { CLOCK_READS_PER_TURN = 4, CLOCK_READS_ALONE = 1000 };
 
-/* Rank 0 writes these only while all others are stopped. */
 struct turns {
     sem_t stopped;
-    int64_t elapsed_ns;
     struct {
         sem_t may_run;
-        bool has_finished; /* this step */
+        bool has_finished; /* this step; its rank sets it, and rank 0 clears it */
     } ranks[];
 };
 
 static int rank, size;
 static struct turns *turns;
 static MPI_Win turns_window;
-static _Thread_local int64_t first_turn_ns; /* 0 while the clock is the real one */
+static _Thread_local bool takes_turns; /* the library's own threads do not */
+static struct timespec stopped_clock;
 static int clock_reads;
 static bool is_alone;
 
@@ -53,7 +52,6 @@ static void end_turn(void)
 static bool give_turn(void)
 {
     int running = 0;
-    turns->elapsed_ns += TURN_NS;
     for (int other = 1; other < size; other++) {
         if (!turns->ranks[other].has_finished) {
             sem_post(&turns->ranks[other].may_run);
@@ -76,7 +74,7 @@ int sched_getaffinity(pid_t process, size_t bytes, cpu_set_t *cpus)
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
-    if (!first_turn_ns || clock != CLOCK_MONOTONIC)
+    if (!takes_turns || clock != CLOCK_MONOTONIC)
         return (int)syscall(SYS_clock_gettime, clock, now);
     if (++clock_reads == CLOCK_READS_ALONE && is_alone)
         errx(1, "rank 0 had to wait, so its counts would include spinning");
@@ -86,8 +84,7 @@ int clock_gettime(clockid_t clock, struct timespec *now)
         else
             end_turn();
     }
-    int64_t now_ns = first_turn_ns + turns->elapsed_ns;
-    *now = (struct timespec){now_ns / 1000000000, now_ns % 1000000000};
+    *now = stopped_clock;
     return 0;
 }
 
@@ -105,9 +102,8 @@ static void turns_begin(void)
             sem_init(&turns->ranks[other].may_run, true, 0);
     }
     MPI_Barrier(MPI_COMM_WORLD);
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    first_turn_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    clock_gettime(CLOCK_MONOTONIC, &stopped_clock);
+    takes_turns = true;
     if (rank > 0)
         end_turn();
     for (int other = 1; rank == 0 && other < size; other++)
@@ -138,7 +134,7 @@ static void turns_step(void (*step)(void), int head_start)
 
 static void turns_end(void)
 {
-    first_turn_ns = 0;
+    takes_turns = false;
     for (int other = 1; rank == 0 && other < size; other++)
         sem_post(&turns->ranks[other].may_run);
     MPI_Win_free(&turns_window);
