@@ -1,7 +1,8 @@
 #include "msg/match/posted.h"
 
-/* A halo exchange posts about this many, and walking them is cheaper than hashing them. */
-enum { WALK_LIMIT = 8 };
+/* A 27-point stencil posts 26, and walking them is cheaper than building an index at every step.
+ * Once there is one, a look in it costs only as much as a short walk. */
+enum { WALK_LIMIT = 32, INDEXED_WALK_LIMIT = 8 };
 
 enum { FORM_ANY_SOURCE = 1, FORM_ANY_TAG = 2, FORM_COUNT = 4 };
 
@@ -62,7 +63,8 @@ static void update_index(struct match_queues *queues)
 NOINLINE struct request *posted_search(struct match_queues *queues, int process, int tag)
 {
     struct list *at = queues->posted.next;
-    for (int step = 0; step < WALK_LIMIT && at != &queues->posted; step++, at = at->next)
+    int limit = queues->posted_index.count ? INDEXED_WALK_LIMIT : WALK_LIMIT;
+    for (int step = 0; step < limit && at != &queues->posted; step++, at = at->next)
         if (pattern_matches(receive_at(at)->process, receive_at(at)->tag, process, tag))
             return receive_at(at);
     if (at == &queues->posted)
