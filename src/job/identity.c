@@ -15,21 +15,13 @@ struct job_mark {
 
 static struct job_mark own_mark, first_mark; /* all zeros until they are known */
 
-static uint64_t host_key_of(const struct host_identity *identity)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
-    for (size_t at = 0; at < sizeof *identity; at++)
-        hash = (hash ^ ((const unsigned char *)identity)[at]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 enum error job_identity_start(void)
 {
     own_mark = first_mark = (struct job_mark){0};
     if (job.rank != job.host_leader)
         return OK;
     struct host_identity identity = job_host_identity();
-    own_mark.host_key = host_key_of(&identity);
+    own_mark.host_key = host_identity_key(&identity);
     if (getrandom(&own_mark.id, sizeof own_mark.id, 0) != sizeof own_mark.id)
         return error_set(ERR_OTHER, "cannot draw the job's id: %m");
     own_mark.id |= 1;

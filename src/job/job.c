@@ -1,6 +1,7 @@
 #include "job/job.h"
 
 #include "base/memory.h"
+#include "job/census.h"
 #include "job/contact.h"
 #include "job/launcher.h"
 #include "job/layout.h"
@@ -52,69 +53,21 @@ struct host_identity job_host_identity(void)
     return identity;
 }
 
-struct layout_summary {
-    int64_t run_count;
-    struct isolation_bridge bridge;
-};
-
-/* If the ranks of any host are isolated from each other, all of the job's build a bridge. */
-static void bridge_plan(const struct layout_run *runs, const struct isolation *isolations,
-                        struct layout_summary *summary)
-{
-    struct job_layout hosts;
-    layout_create(&hosts, runs, (int)summary->run_count, job.size);
-    for (int rank = 0; rank < job.size; rank++) {
-        const struct isolation *own = &isolations[rank];
-        const struct isolation *first =
-            &isolations[hosts.processes[hosts.host_starts[hosts.host_of[rank]]]];
-        summary->bridge.serves |= own != first && !isolation_permits(own, first);
-        summary->bridge.has_other_numbers |= own->process_namespace != first->process_namespace;
-    }
-    if (summary->bridge.serves)
-        summary->bridge.ticket = descriptor_ticket_draw();
-    layout_destroy(&hosts);
-}
-
-static void layout_publish(void)
-{
-    struct host_identity *identities = memory_zeroed((size_t)job.size, sizeof *identities);
-    struct isolation *isolations = memory_zeroed((size_t)job.size, sizeof *isolations);
-    struct layout_run *runs = memory_zeroed((size_t)job.size, sizeof *runs);
-    for (int rank = 0; rank < job.size; rank++) {
-        launcher->get(rank, "job_identity", &identities[rank], sizeof *identities);
-        isolations[rank] = identities[rank].isolation;
-        identities[rank].isolation = (struct isolation){0};
-    }
-    static struct layout_summary summary;
-    summary.run_count = layout_describe(identities, job.size, runs);
-    bridge_plan(runs, isolations, &summary);
-    launcher->put("job_summary", &summary, sizeof summary);
-    launcher->put("job_runs", runs, (size_t)summary.run_count * sizeof *runs);
-    free(runs);
-    free(isolations);
-    free(identities);
-}
-
-/* Only rank 0 reads every identity, so the job's questions grow with its size, not the square. */
 static void layout_exchange(void)
 {
+    int *row = census_row(job.size > CENSUS_FAN ? launcher->process_mapping() : "", job.size);
+    int place = 0;
+    while (row[place] != job.rank)
+        place++;
     struct host_identity identity = job_host_identity();
-    launcher->put("job_identity", &identity, sizeof identity);
-    job_fence();
-    if (job.rank == 0)
-        layout_publish();
-    job_fence();
-
-    struct layout_summary summary;
-    launcher->get(0, "job_summary", &summary, sizeof summary);
-    if (summary.bridge.serves && isolation_bridge(&summary.bridge) != OK)
+    struct census census = census_begin(launcher, row, job.size, place, &identity);
+    while (census_step(&census))
+        job_fence();
+    struct isolation_bridge bridge;
+    census_read(&census, &layout, &bridge);
+    free(row);
+    if (bridge.serves && isolation_bridge(&bridge) != OK)
         fatal("%s", error_text());
-    int count = (int)summary.run_count;
-    struct layout_run *runs = memory_zeroed((size_t)count, sizeof *runs);
-    launcher->get(0, "job_runs", runs, (size_t)count * sizeof *runs);
-    if (!layout_create(&layout, runs, count, job.size))
-        fatal("rank 0's list of hosts is not that of a job of %d ranks", job.size);
-    free(runs);
 }
 
 /* Weir's mpiexec lets ranks join at any time, so each compares itself with mpiexec, not with the

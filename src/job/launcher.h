@@ -27,6 +27,10 @@ struct launcher {
     enum error (*rejoin)(struct launch_info *info); /* needs to set only the leader */
     bool needs_joint_leave;                         /* see job_needs_joint_leave() */
 
+    /* Where it has put the ranks, as census_row() reads it; empty if it does not say. Valid until
+     * the next call here. A job of one has none. */
+    const char *(*process_mapping)(void);
+
     /* Only in an open start. See job_attendance(). */
     struct attendance (*attend)(bool is_ready, int first_needed, int needed_count);
 

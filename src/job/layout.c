@@ -1,39 +1,33 @@
 #include "job/layout.h"
 
+#include "base/map.h"
 #include "base/memory.h"
 
-static int compare_ranks(const void *one, const void *other, void *context)
+uint64_t host_identity_key(const struct host_identity *identity)
 {
-    const struct host_identity *identities = context;
-    int left = *(const int *)one;
-    int right = *(const int *)other;
-    int order = memcmp(&identities[left], &identities[right], sizeof *identities);
-    return order ? order : left - right;
+    uint64_t hash = UINT64_C(0xcbf29ce484222325); /* FNV-1a */
+    for (size_t at = 0; at < sizeof *identity; at++)
+        hash = (hash ^ ((const unsigned char *)identity)[at]) * UINT64_C(0x100000001b3);
+    return hash;
 }
 
-static int *number_hosts(const struct host_identity *identities, int size)
+static int *number_hosts(const uint64_t *host_keys, int size)
 {
-    int *sorted = memory_zeroed((size_t)size, sizeof *sorted);
     int *hosts = memory_zeroed((size_t)size, sizeof *hosts);
-    for (int rank = 0; rank < size; rank++)
-        sorted[rank] = rank;
-    qsort_r(sorted, (size_t)size, sizeof *sorted, compare_ranks, (void *)identities);
-
-    /* First each rank gets the lowest rank of its host, and then that rank's host number. */
-    for (int at = 0, lowest = sorted[0]; at < size; at++) {
-        if (memcmp(&identities[lowest], &identities[sorted[at]], sizeof *identities) != 0)
-            lowest = sorted[at];
-        hosts[sorted[at]] = lowest;
+    struct map lowest = {0}; /* for each key, the entry of its lowest rank */
+    for (int rank = 0; rank < size; rank++) {
+        const int *known = map_get(&lowest, host_keys[rank]);
+        hosts[rank] = known ? *known : (int)lowest.count;
+        if (!known)
+            map_set(&lowest, host_keys[rank], &hosts[rank]);
     }
-    for (int rank = 0, count = 0; rank < size; rank++)
-        hosts[rank] = hosts[rank] == rank ? count++ : hosts[hosts[rank]];
-    free(sorted);
+    map_destroy(&lowest);
     return hosts;
 }
 
-int layout_describe(const struct host_identity *identities, int size, struct layout_run *runs)
+int layout_describe(const uint64_t *host_keys, int size, struct layout_run *runs)
 {
-    int *hosts = number_hosts(identities, size);
+    int *hosts = number_hosts(host_keys, size);
     int count = 0;
     for (int rank = 0; rank < size;) {
         struct layout_run next = {.first_host = hosts[rank], .host_count = 1};

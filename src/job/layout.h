@@ -12,6 +12,8 @@ struct host_identity {
     struct isolation isolation;
 };
 
+uint64_t host_identity_key(const struct host_identity *identity);
+
 /* The next ranks fill `host_count` hosts in turn, with `ranks_each` on each. Launchers place ranks
  * regularly, so a few of these describe a job of any size. */
 struct layout_run {
@@ -25,8 +27,8 @@ struct job_layout {
     int *host_starts;            /* into `processes`, with one more at the end */
 };
 
-/* Returns how many runs it wrote; `runs` has room for `size`. */
-int layout_describe(const struct host_identity *identities, int size, struct layout_run *runs);
+/* Takes a key for each rank. Returns how many runs it wrote; `runs` has room for `size`. */
+int layout_describe(const uint64_t *host_keys, int size, struct layout_run *runs);
 
 /* False, with nothing to destroy, unless the runs place exactly `size` ranks. */
 bool layout_create(struct job_layout *layout, const struct layout_run *runs, int run_count,

@@ -36,12 +36,15 @@ static bool send_line(const char *line, size_t length)
     return true;
 }
 
-/* There is one question at a time, so nothing follows the newline. */
+/* There is one question at a time, so nothing follows the newline. An answer that is too long,
+ * as the map of an irregular job may be, loses its middle. */
 static bool receive_reply(void)
 {
     static char line[PMI_LINE_BYTES];
     size_t length = 0;
     while (length == 0 || line[length - 1] != '\n') {
+        if (length == sizeof line - 1)
+            length /= 2;
         ssize_t got = read(server, line + length, sizeof line - 1 - length);
         if (got == 0 || (got < 0 && errno != EINTR))
             return false;
@@ -146,6 +149,15 @@ static void pmi_get(int process, const char *key, void *value, size_t bytes)
     }
 }
 
+static const char *pmi_process_mapping(void)
+{
+    char line[PMI_LINE_BYTES];
+    int length = snprintf(line, sizeof line, "cmd=get kvsname=%s key=PMI_process_mapping\n", space);
+    if (!send_line(line, (size_t)length) || !receive_reply())
+        fatal("lost the connection to the launcher");
+    return pmi_line_field(&reply, "value");
+}
+
 /* Weir's mpiexec takes a rank back after it has finalized. Other servers hang up. */
 static void pmi_leave(bool may_rejoin)
 {
@@ -193,7 +205,8 @@ static int pmi_slot_count(void)
 
 static enum error pmi_spawn(const struct launch_request *request)
 {
-    /* PMI-1 states no limit, and a server that meets its own ends the job. Hydra takes this much. */
+    /* PMI-1 states no limit, and a server that meets its own ends the job. Hydra takes this much.
+     */
     enum { REQUEST_LIMIT_BYTES = 60 * KIB };
     struct text lines = {0};
     for (int group = 0; group < request->group_count; group++)
@@ -234,6 +247,7 @@ const struct launcher launcher_pmi = {
     .put = pmi_put,
     .fence = pmi_fence,
     .get = pmi_get,
+    .process_mapping = pmi_process_mapping,
     .leave = pmi_leave,
     .rejoin = pmi_rejoin,
     .attend = pmi_attend,

@@ -155,6 +155,24 @@ static void pmix_get(int process, const char *key, void *value, size_t bytes)
     free(object);
 }
 
+/* Optional, or a server that lacks it might wait for some rank to put it. */
+static const char *pmix_process_mapping(void)
+{
+    static char mapping[1024];
+    pmix_info_t optional = {.key = PMIX_OPTIONAL, .value = {PMIX_BOOL, .data.flag = true}};
+    pmix_proc_t all = self;
+    all.rank = PMIX_RANK_WILDCARD;
+    pmix_value_t *value;
+    if (pmix.get(&all, PMIX_ANL_MAP, &optional, 1, &value) != PMIX_SUCCESS)
+        return "";
+    if (value->type == PMIX_STRING && value->data.string) {
+        snprintf(mapping, sizeof mapping, "%s", value->data.string);
+        free(value->data.string);
+    }
+    free(value);
+    return mapping;
+}
+
 /* Without the fence, a host whose ranks have all left no longer serves the others. */
 static void pmix_leave(bool may_rejoin)
 {
@@ -237,6 +255,7 @@ const struct launcher launcher_pmix = {
     .put = pmix_put,
     .fence = pmix_fence,
     .get = pmix_get,
+    .process_mapping = pmix_process_mapping,
     .leave = pmix_leave,
     .rejoin = pmix_rejoin,
     .slot_count = pmix_slot_count,

@@ -8,7 +8,7 @@
 
 enum { LARGE = 100000, RANKS_PER_HOST = 100 };
 
-static struct host_identity identities[LARGE];
+static uint64_t keys[LARGE];
 static struct layout_run runs[LARGE];
 
 static void hosts_are_numbered_by_their_lowest_ranks(void **state)
@@ -20,9 +20,9 @@ static void hosts_are_numbered_by_their_lowest_ranks(void **state)
     static const int by_host[] = {0, 3, 6, 1, 2, 5, 4};
     static const int starts[] = {0, 3, 6, 7};
     for (int rank = 0; rank < 7; rank++)
-        identities[rank].network_namespace = networks[rank];
+        keys[rank] = networks[rank];
     struct job_layout layout;
-    assert_true(layout_create(&layout, runs, layout_describe(identities, 7, runs), 7));
+    assert_true(layout_create(&layout, runs, layout_describe(keys, 7, runs), 7));
     assert_int_equal(layout.host_count, 3);
     assert_memory_equal(layout.host_of, hosts, sizeof hosts);
     assert_memory_equal(layout.host_rank_of, host_ranks, sizeof host_ranks);
@@ -35,11 +35,11 @@ static void regular_placements_have_short_descriptions(void **state)
 {
     (void)state;
     for (int rank = 0; rank < LARGE; rank++)
-        identities[rank].network_namespace = (uint64_t)(rank / RANKS_PER_HOST);
-    assert_int_equal(layout_describe(identities, LARGE, runs), 1);
+        keys[rank] = (uint64_t)(rank / RANKS_PER_HOST);
+    assert_int_equal(layout_describe(keys, LARGE, runs), 1);
     for (int rank = 0; rank < LARGE; rank++)
-        identities[rank].network_namespace = (uint64_t)(rank % (LARGE / RANKS_PER_HOST));
-    assert_int_equal(layout_describe(identities, LARGE, runs), RANKS_PER_HOST);
+        keys[rank] = (uint64_t)(rank % (LARGE / RANKS_PER_HOST));
+    assert_int_equal(layout_describe(keys, LARGE, runs), RANKS_PER_HOST);
 }
 
 static void a_description_of_another_job_is_refused(void **state)
