@@ -10,8 +10,9 @@ enum {
     PAGE_BYTES = 4096,
     RING_PACKETS = 512,
 
-    /* An inbox has room for two packets from every rank at once. */
+    /* An inbox has room for two packets from each of up to 512 ranks at once. */
     INBOX_LEAST_PACKETS = 256,
+    INBOX_GREATEST_PACKETS = 1024,
     INBOX_DATA_BYTES_PER_PACKET = 256,
 
     /* A rank's first busy peers get long rings, and its last ones short rings, which bounds the
@@ -61,7 +62,7 @@ static size_t host_measure(struct host *host, int size)
     host->size = size;
     host->ring_count = MIN(size, HOST_RING_LIMIT);
     host->inbox_packets = INBOX_LEAST_PACKETS;
-    while (host->inbox_packets < 2 * (uint32_t)size)
+    while (host->inbox_packets < MIN(2 * (uint32_t)size, INBOX_GREATEST_PACKETS))
         host->inbox_packets *= 2;
     host->rank_rings_bytes = ring_offset(host, host->ring_count) + HOST_CLAIM_COUNT;
     return rings_offset(size) + (size_t)size * host->rank_rings_bytes;
