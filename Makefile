@@ -87,8 +87,10 @@ trust: simulate asan tsan fuzz models aarch64 faults soak yama
 simulate: FIRST_SEED = 1
 simulate: SEEDS = 100000
 simulate: all
-	@$(ninja) tests/sim/simulate
+	@$(ninja) tests/sim/simulate tests/sim/large_job
 	$(BUILD)/tests/sim/simulate $(FIRST_SEED) $(SEEDS)
+	$(BUILD)/tests/sim/simulate $(FIRST_SEED) $$(($(SEEDS) / 10 + 1)) tree
+	$(BUILD)/tests/sim/large_job 100000
 
 # These leave out the scripts, which build programs of their own with mpicc.
 asan: SANITIZE = address,undefined

@@ -183,7 +183,7 @@ void msg_forget_peer(struct msg *msg, int process)
 
 void msg_destroy(struct msg *msg)
 {
-    coordinator_end(&msg->coordinator);
+    coordinator_destroy(&msg->coordinator);
     relief_check_reset(&msg->relief_check);
     round_end(&msg->guess.round);
     queries_destroy(&msg->queries);

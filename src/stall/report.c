@@ -7,7 +7,6 @@ enum {
     RANGES_SHOWN = 6,
     JOBS_SHOWN = 3,
     GROUPS_SHOWN = 10,
-    RANKS_SHOWN_APART = 3,
     PLACE_COLUMN = 60,
     STACKS_SHOWN = 4, /* later groups get only their innermost place */
 };

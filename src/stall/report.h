@@ -6,6 +6,8 @@
 #include "os/stack_names.h"
 #include "stall/analysis.h"
 
+enum { RANKS_SHOWN_APART = 3 }; /* more that stand in one place get one line between them */
+
 struct report {
     enum verdict verdict;
     const struct analysis *analysis;

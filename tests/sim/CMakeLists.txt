@@ -18,6 +18,13 @@ target_link_options(simulate PRIVATE LINKER:-T,${sim}/globals.ld
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free)
 set_target_properties(simulate PROPERTIES LINK_DEPENDS ${sim}/globals.ld)
 add_timed_test(sim/simulate ${PROJECT_BINARY_DIR}/tests/sim/simulate 1 3000)
+add_timed_test(sim/tree ${PROJECT_BINARY_DIR}/tests/sim/simulate 3001 600 tree)
+
+add_test_program(sim/large_job large_job large_job.c large_world.c)
+target_link_libraries(large_job PRIVATE core)
+target_link_options(large_job PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free)
+add_timed_test(sim/large_job ${PROJECT_BINARY_DIR}/tests/sim/large_job 5000)
 
 # Later seeds that have found faults.
 foreach(seed 5220 9171 9271 12213 12411 12487 15507 17578 21747 25321 26947 32481 41481

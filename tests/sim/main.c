@@ -1,6 +1,7 @@
 /* simulate FIRST_SEED COUNT: runs that many random programs on the library, and checks each for its
  * results, the bounds on memory and disk, completion, and the truth and speed of its verdicts.
- * Even seeds give plain programs, and odd ones programs of episodes. */
+ * Even seeds give plain programs, and odd ones programs of episodes. With `tree` after the count,
+ * deadlocks are sought as in a large job. */
 #include "model.h"
 #include "msg/engine/engine.h"
 #include "os/clock.h"
@@ -231,13 +232,17 @@ static void print_run(void)
            (double)world.now_ns / SECOND_NS);
 }
 
-static void simulate(uint64_t seed, bool is_alone)
+static void simulate(uint64_t seed, bool is_alone, bool uses_tree)
 {
     random_state = seed;
     run = (struct progress){0};
     bool of_episodes = seed % 2;
     world_create(of_episodes ? 2 + random_below(RANK_LIMIT - 1) : 1 + random_below(RANK_LIMIT),
                  of_episodes);
+    for (int process = 0; uses_tree && process < world.rank_count; process++) {
+        world.ranks[process].msg->coordinator.direct_rank_limit = 0;
+        world.ranks[process].msg->coordinator.relay.fan = 1 + (int)(seed / 2 % 3);
+    }
     program_generate(of_episodes);
     oracles_start();
     world_run(program_run, goes_on);
@@ -246,7 +251,8 @@ static void simulate(uint64_t seed, bool is_alone)
     if (fault && is_alone)
         print_run();
     if (fault)
-        printf("FAILED: %s. To replay: simulate %" PRIu64 " 1\n", fault, seed);
+        printf("FAILED: %s. To replay: simulate %" PRIu64 " 1%s\n", fault, seed,
+               uses_tree ? " tree" : "");
     tally.failed += fault != NULL;
     program_destroy();
     world_destroy();
@@ -254,14 +260,15 @@ static void simulate(uint64_t seed, bool is_alone)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3) {
-        fprintf(stderr, "usage: simulate FIRST_SEED COUNT\n");
+    bool uses_tree = argc == 4 && strcmp(argv[3], "tree") == 0;
+    if (argc != 3 && !uses_tree) {
+        fprintf(stderr, "usage: simulate FIRST_SEED COUNT [tree]\n");
         return 2;
     }
     setlinebuf(stdout);
     uint64_t first = strtoull(argv[1], NULL, 10), count = strtoull(argv[2], NULL, 10);
     for (uint64_t seed = first; seed < first + count; seed++)
-        simulate(seed, count == 1);
+        simulate(seed, count == 1, uses_tree);
     printf("%" PRIu64 " programs: %ld failed, %ld finished, %ld proven deadlocked (%ld first in "
            "part, %ld on a full spill), %ld left unproven; slowest verdict %.2f s\n",
            count, tally.failed, tally.finished, tally.proven, tally.proven_in_part,

@@ -166,7 +166,7 @@ static void run_for_ten_seconds(void)
 {
     run_until(clock_ns + 10 * SECOND_NS);
     for (int process = 0; process < RANKS; process++) {
-        coordinator_end(&ranks[process].coordinator);
+        coordinator_destroy(&ranks[process].coordinator);
         queries_destroy(&ranks[process].queries);
     }
 }

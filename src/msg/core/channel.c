@@ -39,7 +39,8 @@ static bool extend_last(struct channel *channel, const struct control_packet *co
 NOINLINE void control_send(struct channel *channel, const struct control_packet *control)
 {
     channel->packets_out += control->kind < PACKET_QUERY;
-    bool yields = control->kind == PACKET_QUERY || control->kind == PACKET_ANSWER;
+    bool yields = control->kind == PACKET_QUERY || control->kind == PACKET_ANSWER ||
+                  control->kind == PACKET_RELAY;
     if (list_is_empty(yields ? &channel->busy : &channel->controls) &&
         try_to_write(channel, control))
         return;

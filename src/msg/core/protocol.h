@@ -39,6 +39,7 @@ enum packet_kind {
     PACKET_ANSWER,
     PACKET_NOTE,    /* between platforms */
     PACKET_PARTING, /* between jobs: see msg/joined.c */
+    PACKET_RELAY,   /* a query or an answer along a tree: see msg/detect/relay.c */
     PACKET_KIND_END,
 };
 

@@ -1,6 +1,7 @@
 #include "msg/detect/coordinator.h"
 
 #include "os/clock.h"
+#include "stall/range.h"
 #include "stall/report.h"
 
 #include <stdlib.h>
@@ -11,7 +12,7 @@ enum { DEADLOCK_EXIT_STATUS = 86 };
 enum { STAGE_STRETCH = 4 };
 
 /* A chain of waits takes a round trip for each link, so a longer one is not worth following. */
-enum { FOLLOWED_LIMIT = 512 };
+enum { FOLLOWED_LIMIT = 512, FOLLOWED_BESIDE_TREE = 64 };
 
 #define FIRST_AFTER_NS (400 * MILLISECOND_NS)
 #define EVERY_NS (600 * MILLISECOND_NS)
@@ -29,16 +30,35 @@ enum { FOLLOWED_LIMIT = 512 };
 void coordinator_init(struct coordinator *coordinator, struct queries *queries,
                       const struct settings *chosen)
 {
-    *coordinator = (struct coordinator){
-        .queries = queries, .platform = queries->idle->platform, .settings = chosen};
+    *coordinator = (struct coordinator){.queries = queries,
+                                        .platform = queries->idle->platform,
+                                        .settings = chosen,
+                                        .direct_rank_limit = DIRECT_RANK_LIMIT};
+    relay_init(&coordinator->relay, queries);
+}
+
+void coordinator_destroy(struct coordinator *coordinator)
+{
+    coordinator_end(coordinator);
+    relay_destroy(&coordinator->relay);
 }
 
 void coordinator_end(struct coordinator *coordinator)
 {
     round_end(&coordinator->round);
     round_end(&coordinator->earlier);
+    round_end(&coordinator->followed);
+    relay_abandon(&coordinator->relay);
+    likenesses_destroy(&coordinator->likenesses);
     analysis_destroy(&coordinator->analysis);
     coordinator->stage = STAGE_NONE;
+}
+
+static bool uses_tree(const struct coordinator *coordinator)
+{
+    int count = coordinator->platform->process_count;
+    return count > coordinator->direct_rank_limit &&
+           count == platform_own_count(coordinator->platform);
 }
 
 static int64_t patience_ns(struct coordinator *coordinator)
@@ -51,6 +71,7 @@ static void begin_stage(struct coordinator *coordinator, int stage, enum query_k
                         int64_t now_ns)
 {
     round_end(&coordinator->earlier);
+    round_end(&coordinator->followed);
     coordinator->earlier = coordinator->round;
     coordinator->round = (struct query_round){0};
     round_begin(&coordinator->round, coordinator->queries, kind);
@@ -60,10 +81,28 @@ static void begin_stage(struct coordinator *coordinator, int stage, enum query_k
     coordinator->awaited_count = 0;
 }
 
+/* Asks the stuck ranks, or in a round of waits, all. */
+static void ask_along_tree(struct coordinator *coordinator, uint8_t flags)
+{
+    struct query_round *round = &coordinator->round;
+    bool asks_all = round->kind == QUERY_WAIT || coordinator->verdict == VERDICT_ENDED;
+    const bool *members = asks_all ? NULL : coordinator->analysis.stuck;
+    for (int rank = 0; rank < round->process_count; rank++)
+        if (asks_all || members[rank])
+            round_await(round, rank);
+    relay_ask(&coordinator->relay, round->kind, flags, members);
+}
+
 static void ask_for_all_waits(struct coordinator *coordinator, int stage, int64_t now_ns)
 {
     int count = coordinator->platform->process_count;
     begin_stage(coordinator, stage, QUERY_WAIT, now_ns);
+    if (uses_tree(coordinator)) {
+        ask_along_tree(coordinator, 0);
+        round_begin(&coordinator->followed, coordinator->queries, QUERY_WAIT);
+        round_ask(&coordinator->followed, coordinator->platform->process, 0, NULL, 0);
+        return;
+    }
     for (int after = 0; after < count; after++)
         round_ask(&coordinator->round, (coordinator->platform->process + after) % count, 0, NULL,
                   0);
@@ -72,11 +111,15 @@ static void ask_for_all_waits(struct coordinator *coordinator, int stage, int64_
 static void ask_for_proof(struct coordinator *coordinator, int stage, int64_t now_ns)
 {
     const struct analysis *analysis = &coordinator->analysis;
+    begin_stage(coordinator, stage, QUERY_PROOF, now_ns);
+    if (uses_tree(coordinator)) {
+        ask_along_tree(coordinator, 0);
+        return;
+    }
     unsigned char bitmap[BITMAP_LIMIT_BYTES] = {0};
     size_t bytes = coordinator->verdict == VERDICT_ENDED ? 0 : ((size_t)analysis->count + 7) / 8;
     for (int rank = 0; bytes && rank < analysis->count; rank++)
         bitmap[rank / 8] |= (unsigned char)(analysis->stuck[rank] << rank % 8);
-    begin_stage(coordinator, stage, QUERY_PROOF, now_ns);
     for (int rank = 0; rank < analysis->count; rank++)
         if (analysis->stuck[rank])
             round_ask(&coordinator->round, rank, 0, bitmap, bytes);
@@ -85,6 +128,10 @@ static void ask_for_proof(struct coordinator *coordinator, int stage, int64_t no
 static void ask_for_descriptions(struct coordinator *coordinator, int64_t now_ns)
 {
     begin_stage(coordinator, STAGE_DESCRIPTIONS, QUERY_DESCRIPTION, now_ns);
+    if (uses_tree(coordinator)) {
+        ask_along_tree(coordinator, (uint8_t)coordinator->verdict);
+        return;
+    }
     for (int rank = 0; rank < coordinator->analysis.count; rank++)
         if (coordinator->analysis.stuck[rank])
             round_ask(&coordinator->round, rank, (uint8_t)coordinator->verdict, NULL, 0);
@@ -141,13 +188,33 @@ static bool analyse(struct coordinator *coordinator, enum verdict verdict)
                  coordinator->settings->suspect_after_ns);
     coordinator->verdict =
         verdict == VERDICT_PROVEN && is_everybody_stuck(coordinator) ? VERDICT_ENDED : verdict;
-    if (coordinator->verdict == VERDICT_PROVEN && count > 8 * BITMAP_LIMIT_BYTES)
+    if (coordinator->verdict == VERDICT_PROVEN && count > 8 * BITMAP_LIMIT_BYTES &&
+        !uses_tree(coordinator))
         return false;
     return new_cause(coordinator) >= 0;
 }
 
+/* Of a range, those after this rank come first, since they would be the next to coordinate. */
+static void follow_beside_tree(struct coordinator *coordinator, const struct wait_record *record)
+{
+    struct query_round *round = &coordinator->followed;
+    for (uint32_t i = 0; i < record->edge_count; i++) {
+        struct range range = range_of_edge(&record->edges[i], round->process_count);
+        int start = MAX(coordinator->platform->process - range.first, 0) / range.stride;
+        for (int at = 0; at < range.count && round->asked_count < FOLLOWED_BESIDE_TREE; at++)
+            round_ask(round, range_rank(range, (start + at) % range.count), 0, NULL, 0);
+    }
+}
+
 void coordinator_on_answer(struct coordinator *coordinator, int process, struct packet_view answer)
 {
+    if (uses_tree(coordinator)) {
+        if (round_accept(&coordinator->followed, process, answer)) {
+            round_add(&coordinator->round, process, coordinator->followed.answers[process]);
+            follow_beside_tree(coordinator, coordinator->followed.answers[process]);
+        }
+        return;
+    }
     if (!round_accept(&coordinator->round, process, answer) ||
         coordinator->stage != STAGE_OWN_WAITS)
         return;
@@ -156,6 +223,25 @@ void coordinator_on_answer(struct coordinator *coordinator, int process, struct 
     coordinator->deadline_ns = coordinator->last_deadline_ns = now_ns + patience_ns(coordinator);
     if (coordinator->round.asked_count > FOLLOWED_LIMIT)
         ask_for_all_waits(coordinator, STAGE_ALL_WAITS, now_ns);
+}
+
+bool coordinator_on_relay(struct coordinator *coordinator, struct query_peer *peer,
+                          struct packet_view view)
+{
+    struct relay_news news;
+    if (!relay_on_packet(&coordinator->relay, peer, view, &news))
+        return false;
+    /* A rank that can ask other jobs may find what the rival would miss. */
+    if (news.rival != NO_RANK && !platform_is_joined(coordinator->platform))
+        coordinator_on_rival(coordinator, news.rival);
+    if (news.process == NO_RANK || coordinator->stage == STAGE_NONE || !uses_tree(coordinator))
+        return true;
+    if (coordinator->stage != STAGE_DESCRIPTIONS)
+        round_add(&coordinator->round, news.process, news.record);
+    else if (round_strike(&coordinator->round, news.process))
+        likenesses_add(&coordinator->likenesses, &coordinator->analysis, news.process,
+                       &news.description);
+    return true;
 }
 
 static void analyse_own_waits(struct coordinator *coordinator, int64_t now_ns)
@@ -225,16 +311,19 @@ static bool stood_still(const struct coordinator *coordinator)
 static void report(struct coordinator *coordinator)
 {
     struct platform *platform = coordinator->platform;
+    struct wait_description *const *descriptions =
+        uses_tree(coordinator)
+            ? likenesses_descriptions(&coordinator->likenesses, &coordinator->analysis)
+            : (struct wait_description *const *)coordinator->round.answers;
     /* If two coordinators got this far, the one that reached the first cause first speaks. */
-    const struct wait_description *cause = coordinator->round.answers[new_cause(coordinator)];
+    const struct wait_description *cause = descriptions[new_cause(coordinator)];
     bool ends =
         coordinator->verdict == VERDICT_ENDED && coordinator->settings->on_deadlock == DEADLOCK_END;
     if ((cause && !cause->first_told) || (coordinator->verdict == VERDICT_SUSPECTED &&
                                           !platform->claim_notice(platform, NOTICE_SUSPECTED)))
         return;
     struct text text = {0};
-    report_write(&(struct report){coordinator->verdict, &coordinator->analysis,
-                                  (struct wait_description *const *)coordinator->round.answers,
+    report_write(&(struct report){coordinator->verdict, &coordinator->analysis, descriptions,
                                   platform->name_stack, coordinator->settings->strict, !ends,
                                   platform->processes},
                  &text);
@@ -252,6 +341,7 @@ static void report(struct coordinator *coordinator)
 
 void coordinator_advance(struct coordinator *coordinator, int64_t now_ns)
 {
+    relay_advance(&coordinator->relay, now_ns);
     if (coordinator->stage == STAGE_NONE)
         return;
     if (coordinator->awaited_count != coordinator->round.awaited_count) {
@@ -303,9 +393,9 @@ static bool lets_others_go_first(const struct process_table *table)
     return false;
 }
 
-int64_t coordinator_attend(struct coordinator *coordinator, const struct idle_state *state)
+/* Returns how long until the detection, or the next one, has more to do. */
+static int64_t begin_when_due(struct coordinator *coordinator, const struct idle_state *state)
 {
-    coordinator_advance(coordinator, state->now_ns);
     if (coordinator->stage != STAGE_NONE)
         return coordinator->deadline_ns - state->now_ns;
     /* The ranks of another job may be unable to ask all of this one's. */
@@ -330,11 +420,19 @@ int64_t coordinator_attend(struct coordinator *coordinator, const struct idle_st
         return until_ns;
     coordinator->last_ns = state->now_ns;
     coordinator->led_last = true;
-    if (coordinator->platform->remote && !is_finalized) {
+    if (coordinator->platform->remote && !is_finalized && !uses_tree(coordinator)) {
         begin_stage(coordinator, STAGE_OWN_WAITS, QUERY_WAIT, state->now_ns);
         round_ask(&coordinator->round, self, 0, NULL, 0);
     } else {
         ask_for_all_waits(coordinator, STAGE_ALL_WAITS, state->now_ns);
     }
     return 0;
+}
+
+int64_t coordinator_attend(struct coordinator *coordinator, const struct idle_state *state)
+{
+    coordinator_advance(coordinator, state->now_ns);
+    int64_t until_ns = begin_when_due(coordinator, state);
+    int64_t until_relay_ns = relay_advance(&coordinator->relay, state->now_ns);
+    return MIN(until_ns, until_relay_ns);
 }

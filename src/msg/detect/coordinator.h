@@ -9,11 +9,20 @@
  *
  * Between hosts, asking a rank costs a connection. So there the coordinator first follows its own
  * waits: it asks only those that it waits for, and those that they do, and stops if running ranks
- * could free them all. */
+ * could free them all.
+ *
+ * In a large job, the same queries travel along a tree (relay.h). That may not reach past ranks
+ * that compute, so meanwhile the coordinator follows the nearest of its own waits. A rank that no
+ * tree reaches becomes a coordinator in its turn. */
 #ifndef MSG_DETECT_COORDINATOR_H
 #define MSG_DETECT_COORDINATOR_H
 
+#include "msg/detect/relay.h"
 #include "msg/query/round.h"
+#include "stall/likeness.h"
+
+/* The most ranks that a coordinator asks directly, unless its job is joined to another. */
+enum { DIRECT_RANK_LIMIT = 4096 };
 
 /* Only coordinator.c writes it. */
 struct coordinator {
@@ -36,10 +45,17 @@ struct coordinator {
     int awaited_count;                     /* when they last did */
     int64_t last_ns; /* when this rank last began a detection, or was asked in one */
     bool led_last;
+
+    int direct_rank_limit; /* tests lower it */
+    struct relay relay;
+    struct query_round followed; /* the own waits, beside a tree */
+    struct likenesses likenesses;
 };
 
 void coordinator_init(struct coordinator *coordinator, struct queries *queries,
                       const struct settings *chosen);
+
+void coordinator_destroy(struct coordinator *coordinator);
 
 /* Gives up the detection that is under way, if any, and frees all that it holds. */
 void coordinator_end(struct coordinator *coordinator);
@@ -51,6 +67,10 @@ int64_t coordinator_attend(struct coordinator *coordinator, const struct idle_st
 void coordinator_advance(struct coordinator *coordinator, int64_t now_ns);
 
 void coordinator_on_answer(struct coordinator *coordinator, int process, struct packet_view answer);
+
+/* False for a packet that makes no sense. */
+bool coordinator_on_relay(struct coordinator *coordinator, struct query_peer *peer,
+                          struct packet_view view);
 
 /* The `rival` has begun a detection. Of two, the lower rank's goes on. */
 void coordinator_on_rival(struct coordinator *coordinator, int rival);

@@ -48,6 +48,11 @@ static bool on_answer(struct peer *peer, struct packet_view view)
     return true;
 }
 
+static bool on_relay(struct peer *peer, struct packet_view view)
+{
+    return coordinator_on_relay(&peer->msg->coordinator, &peer->query, view);
+}
+
 static bool on_note(struct peer *peer, struct packet_view view)
 {
     const struct platform *platform = peer->msg->platform;
@@ -93,6 +98,7 @@ static const struct {
     [PACKET_ANSWER] = {on_answer, 0},
     [PACKET_NOTE] = {on_note, 0},
     [PACKET_PARTING] = {on_parting, 0},
+    [PACKET_RELAY] = {on_relay, 0},
 };
 
 void dispatch_warn_of_malformed(struct peer *peer, const struct packet *packet)

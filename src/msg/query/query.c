@@ -17,7 +17,8 @@ struct pending_query {
     enum query_kind kind;
     uint8_t flags;
     size_t bytes;
-    unsigned char payload[];
+    void (*relay)(const struct platform *platform, const struct relayed_answer *answer);
+    unsigned char payload[]; /* and after it, the label of a relayed query */
 };
 
 void queries_init(struct queries *queries, struct idle *idle, const struct query_hooks *hooks)
@@ -94,17 +95,42 @@ bool queries_on_query(struct queries *queries, struct query_peer *peer, struct p
     return true;
 }
 
-static void reply(const struct queries *queries, struct pending_query *query, const void *answer,
+void queries_add_relayed(struct queries *queries, const struct relayed_query *relayed)
+{
+    struct pending_query *query =
+        memory_allocate(sizeof *query + relayed->bitmap_bytes + relayed->label_bytes);
+    *query = (struct pending_query){.peer = relayed->peer,
+                                    relayed->kind,
+                                    relayed->flags,
+                                    relayed->bitmap_bytes,
+                                    relayed->reply};
+    memory_copy(query->payload, relayed->bitmap, query->bytes);
+    memory_copy(query->payload + query->bytes, relayed->label, relayed->label_bytes);
+    list_append(&queries->pending, &query->link);
+    queries->has_news = true;
+}
+
+static void reply(const struct queries *queries, struct pending_query *query, void *answer,
                   size_t bytes)
 {
     struct control_packet control = {PACKET_ANSWER, .id = query->kind, .payload = answer, bytes};
-    if (query->kind == QUERY_DESCRIPTION)
+    if (query->relay)
+        query->relay(queries->idle->platform,
+                     &(struct relayed_answer){query->peer, query->payload + query->bytes, answer});
+    else if (query->kind == QUERY_DESCRIPTION)
         control_send(query->peer->channel, &control);
     else
         translate_send(queries->idle->platform, query->peer->channel, &control);
-    query->peer->asked_of_us &= ~(1U << query->kind);
+    if (!query->relay)
+        query->peer->asked_of_us &= ~(1U << query->kind);
     list_remove(&query->link);
     free(query);
+}
+
+static bool is_counted(const struct query_peer *peer, const unsigned char *bitmap, size_t bytes)
+{
+    size_t byte = (size_t)peer->channel->process / 8;
+    return !bytes || (byte < bytes && bitmap[byte] & 1 << peer->channel->process % 8);
 }
 
 void queries_count_packets(struct queries *queries, const unsigned char *bitmap, size_t bytes,
@@ -113,8 +139,7 @@ void queries_count_packets(struct queries *queries, const unsigned char *bitmap,
     bool is_unsettled = queries->hooks->is_unsettled(queries, NULL);
     LIST_FOR_EACH (at, &queries->peers) {
         const struct query_peer *peer = CONTAINER_OF(at, struct query_peer, link);
-        size_t byte = (size_t)peer->channel->process / 8;
-        if (bytes && !(byte < bytes && bitmap[byte] & 1 << peer->channel->process % 8))
+        if (!is_counted(peer, bitmap, bytes))
             continue;
         record->packets_out += peer->channel->packets_out;
         record->packets_in += peer->channel->packets_in;
@@ -163,6 +188,18 @@ static bool answer(struct queries *queries, const struct idle_state *state,
     return true;
 }
 
+/* Queued packets make a rank unsettled, so a tree's own traffic would spoil each of its proofs. */
+static bool has_queued_queries(const struct queries *queries, const struct pending_query *proof)
+{
+    LIST_FOR_EACH (at, &queries->peers) {
+        const struct query_peer *peer = CONTAINER_OF(at, struct query_peer, link);
+        if (!list_is_empty(&peer->channel->queries) &&
+            is_counted(peer, proof->payload, proof->bytes))
+            return true;
+    }
+    return false;
+}
+
 static int64_t until_ripe_ns(const struct queries *queries, const struct idle_state *state,
                              const struct pending_query *query)
 {
@@ -171,6 +208,8 @@ static int64_t until_ripe_ns(const struct queries *queries, const struct idle_st
     /* To relief, a rank that reads a window is running. */
     if (suspects ? idle_is_within_spin(queries->idle, state) : state->spin != NULL)
         return WAITED_FOR_DETECTION_NS;
+    if (query->kind == QUERY_PROOF && query->relay && has_queued_queries(queries, query))
+        return MILLISECOND_NS;
     if (query->kind == QUERY_RELIEF)
         return QUIET_FOR_RELIEF_NS - state->quiet_ns;
     return query->kind == QUERY_WAIT ? WAITED_FOR_DETECTION_NS - idle_stood_still_ns(state) : 0;

@@ -24,8 +24,9 @@ enum query_kind {
 
 struct query_peer {
     struct channel *channel;
-    struct list link;                  /* in queries->peers */
-    unsigned asked_of_us, asked_by_us; /* a bit for each kind not yet answered */
+    struct list link;                      /* in queries->peers */
+    uint16_t asked_of_us, asked_by_us;     /* a bit for each kind not yet answered */
+    uint16_t relayed_to_us, relayed_by_us; /* counts of the same, which detect/relay.c writes */
     uint64_t packets_at_answer;
     int64_t heard_ns;
 };
@@ -62,6 +63,33 @@ void queries_remove_peer(struct queries *queries, struct query_peer *peer);
 /* Both return false for a packet that makes no sense. An answer then goes to its round. */
 bool queries_on_query(struct queries *queries, struct query_peer *peer, struct packet_view view);
 bool queries_on_answer(struct queries *queries, struct query_peer *peer, struct packet_view view);
+
+/* A query that has come by way of other ranks. Its answer is given to `reply`, which may change it.
+ */
+struct relayed_answer {
+    struct query_peer *peer;
+    const void *label;
+    void *body;
+};
+
+struct relayed_query {
+    struct query_peer *peer;
+    enum query_kind kind;
+    uint8_t flags;
+    const void *bitmap;
+    size_t bitmap_bytes;
+    const void *label; /* copied, as the bitmap is */
+    size_t label_bytes;
+    void (*reply)(const struct platform *platform, const struct relayed_answer *answer);
+};
+
+void queries_add_relayed(struct queries *queries, const struct relayed_query *relayed);
+
+/* Keeps the rank from sleeping before it has attended to its queries again. */
+static inline void queries_note_news(struct queries *queries)
+{
+    queries->has_news = true;
+}
 
 /* Answers as an idle rank should. Returns how long until there is more to answer. */
 int64_t queries_answer(struct queries *queries, const struct idle_state *state);

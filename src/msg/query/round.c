@@ -33,7 +33,7 @@ void round_end(struct query_round *round)
     *round = (struct query_round){0};
 }
 
-static void await(struct query_round *round, int process)
+void round_await(struct query_round *round, int process)
 {
     round->asked[process] = true;
     round->asked_count++;
@@ -52,15 +52,31 @@ void round_ask(struct query_round *round, int process, uint8_t flags, const void
 {
     if (round->asked[process] || !platform_reaches(round->queries->idle->platform, process))
         return;
-    await(round, process);
+    round_await(round, process);
     queries_ask(round->queries, process, round->kind, flags, payload, bytes);
 }
 
 void round_add_own(struct query_round *round, const struct wait_record *record)
 {
     int self = round->queries->idle->platform->process;
-    await(round, self);
+    round_await(round, self);
     store(round, self, record, wait_record_bytes(record));
+}
+
+void round_add(struct query_round *round, int process, const struct wait_record *record)
+{
+    if (round->asked[process] && !round->answers[process])
+        store(round, process, record, wait_record_bytes(record));
+}
+
+bool round_strike(struct query_round *round, int process)
+{
+    if (!round->asked[process] || round->answers[process])
+        return false;
+    round->asked[process] = false;
+    round->asked_count--;
+    round->awaited_count--;
+    return true;
 }
 
 bool round_accept(struct query_round *round, int process, struct packet_view answer)

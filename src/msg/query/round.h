@@ -27,6 +27,12 @@ void round_ask(struct query_round *round, int process, uint8_t flags, const void
                size_t bytes);
 void round_add_own(struct query_round *round, const struct wait_record *record);
 
+/* For a query that travels some other way. Only the first answer of an awaited process counts. The
+ * last forgets that it was asked, in place of keeping an answer, and says whether it was. */
+void round_await(struct query_round *round, int process);
+void round_add(struct query_round *round, int process, const struct wait_record *record);
+bool round_strike(struct query_round *round, int process);
+
 /* Keeps an answer that has been checked, if the round is waiting for it. */
 bool round_accept(struct query_round *round, int process, struct packet_view answer);
 
