@@ -237,6 +237,23 @@ enum credit_news credit_on_backlog(struct credit_account *account, struct packet
 
 /* Taking back. */
 
+static void recall(struct credit_account *account)
+{
+    if (account->lent_bytes > 0 && !account->recalled) {
+        account->recalled = true;
+        control_send(account->channel, &(struct control_packet){.kind = PACKET_RECALL});
+    }
+}
+
+void credit_recall_all(struct credit_pool *pool)
+{
+    LIST_FOR_EACH_SAFE (at, &pool->borrowers) {
+        struct credit_account *account = CONTAINER_OF(at, struct credit_account, borrower);
+        credit_settle(account);
+        recall(account);
+    }
+}
+
 void credit_sweep(struct credit_pool *pool)
 {
     if (pool->short_of_room) {
@@ -245,10 +262,8 @@ void credit_sweep(struct credit_pool *pool)
             credit_settle(account);
             bool idle = account->charged_at_sweep == account->charged_bytes;
             account->charged_at_sweep = account->charged_bytes;
-            if (idle && account->lent_bytes > 0 && !account->recalled) {
-                account->recalled = true;
-                control_send(account->channel, &(struct control_packet){.kind = PACKET_RECALL});
-            }
+            if (idle)
+                recall(account);
         }
     }
     pool->short_of_room = false;

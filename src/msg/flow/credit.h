@@ -112,6 +112,9 @@ void credit_note_if_stuck(struct credit_account *account);
 /* Recalls idle credit, if some peer has lately been short of it. */
 void credit_sweep(struct credit_pool *pool);
 
+/* The same at once, for all that is lent. */
+void credit_recall_all(struct credit_pool *pool);
+
 /* Moves the first stuck account to the end, and returns it. There must be one. */
 struct credit_account *credit_rotate_stuck(struct credit_pool *pool);
 

@@ -143,5 +143,8 @@ bool flow_is_exhausted(struct flow *flow)
         relief_add_retry(stuck_peer(at));
         review(stuck_peer(at), true);
     }
+    /* A later sweep could find room. While a recall or its answer is in flight, no proof holds. */
+    if (flow->relief.has_failed)
+        credit_recall_all(&flow->pool);
     return flow->relief.has_failed;
 }
