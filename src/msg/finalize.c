@@ -57,6 +57,26 @@ static bool release(struct context *context, bool verdict)
     return verdict;
 }
 
+static bool owes_no_fin(void *peer)
+{
+    return !control_has_queued(&((struct peer *)peer)->channel, PACKET_FIN);
+}
+
+static void describe_parent(void *peer, struct wait_for *wait_for)
+{
+    wait_for_process(wait_for, ((struct peer *)peer)->process);
+}
+
+/* A parent that was out of credit waits for the FIN of its last message, and queries may have
+ * filled the link. */
+static void answer_parent(struct msg *msg, const struct context *context)
+{
+    int process = rank_map_process(context->peers, (context->own_rank - 1) / FAN);
+    struct peer *parent = peer_of(msg, process);
+    if (!owes_no_fin(parent))
+        msg_wait(msg, &(struct wait){owes_no_fin, describe_parent, parent});
+}
+
 static void conclude(struct platform *platform, struct unreceived_tally *tally)
 {
     struct text text = {0};
@@ -115,6 +135,8 @@ bool msg_finalize(struct msg *msg, struct rank_map *members, bool stays)
         conclude(msg->platform, &tally);
     /* Until rank 0 has every tally, a sender may need credit from its parent. */
     release(context, false);
+    if (context->own_rank > 0)
+        answer_parent(msg, context);
     context_close(context);
     return true;
 }

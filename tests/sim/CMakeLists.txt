@@ -31,7 +31,7 @@ foreach(seed 5220 9171 9271 12213 12411 12487 15507 17578 21747 25321 26947 3248
              50565 62553 63661 66802 83362 88903)
     add_timed_test(sim/seed_${seed} ${PROJECT_BINARY_DIR}/tests/sim/simulate ${seed} 1)
 endforeach()
-foreach(seed 358 2461 15057)
+foreach(seed 358 2461 15057 21243)
     add_timed_test(sim/tree_seed_${seed} ${PROJECT_BINARY_DIR}/tests/sim/simulate ${seed} 1 tree)
 endforeach()
 

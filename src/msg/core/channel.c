@@ -55,6 +55,14 @@ NOINLINE void control_send(struct channel *channel, const struct control_packet 
     channel_schedule(channel);
 }
 
+bool control_has_queued(const struct channel *channel, enum packet_kind kind)
+{
+    LIST_FOR_EACH (at, &channel->controls)
+        if (CONTAINER_OF(at, struct queued_control, link)->control.kind == kind)
+            return true;
+    return false;
+}
+
 static bool flush(struct channel *channel, struct list *queue)
 {
     LIST_FOR_EACH_SAFE (at, queue) {

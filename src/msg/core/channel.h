@@ -60,6 +60,9 @@ struct control_packet {
 
 void control_send(struct channel *channel, const struct control_packet *control);
 
+/* Not for queries and answers. */
+bool control_has_queued(const struct channel *channel, enum packet_kind kind);
+
 /* Each returns whether its queue is empty now. */
 bool control_flush(struct channel *channel);
 bool control_flush_queries(struct channel *channel);
