@@ -306,12 +306,12 @@ static void the_disagreement_told_of_is_the_lowest_ranks(void **state)
     (void)state;
     struct wait_description told[] =
         {
-            {.call = "MPI_Bcast", .collective = {7, 1, "bcast", 0}},
-            {.call = "MPI_Barrier", .collective = {7, 2, "barrier", -1}},
-            {.call = "MPI_Scan", .collective = {7, 2, "scan", -1}},
-            {.call = "MPI_Bcast", .collective = {8, 1, "bcast", 3}},
-            {.call = "MPI_Bcast", .collective = {7, 1, "bcast", 4}},
-            {.call = "MPI_Bcast", .collective = {7, 1, "bcast", 5}},
+            {.call = "MPI_Bcast", .collective = {7, 1, "bcast", 0, 0}},
+            {.call = "MPI_Barrier", .collective = {7, 2, "barrier", -1, 0}},
+            {.call = "MPI_Scan", .collective = {7, 2, "scan", -1, 0}},
+            {.call = "MPI_Bcast", .collective = {8, 1, "bcast", 3, 0}},
+            {.call = "MPI_Bcast", .collective = {7, 1, "bcast", 4, 0}},
+            {.call = "MPI_Bcast", .collective = {7, 1, "bcast", 5, 0}},
         },
                             *descriptions[6];
     start_graph(6);
