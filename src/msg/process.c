@@ -204,7 +204,7 @@ static void end_job(struct platform *self, int status)
 
 static bool some_have_not_joined(void)
 {
-    return job.is_open && atomic_load(&host.header->joined) < job.size;
+    return job.is_open && host.header && atomic_load(&host.header->joined) < job.size;
 }
 
 static int gone_count(struct platform *self)

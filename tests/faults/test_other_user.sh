@@ -47,11 +47,12 @@ for pid in "$launcher" "$proxy" "$first" "$second"; do
     ! "${as_stranger[@]}" sh -c "kill -0 $pid" 2>/dev/null || fail "the stranger can signal $pid"
 done
 
-# Nothing of the job has a name: no file, no System V segment, and no socket that listens.
+# Nothing of the job has a name: no file, no System V segment, and no socket that listens but
+# the one that hands descriptors to ranks in containers, which the last step tries.
 diff /dev/null <(find /dev/shm . -user 64001)
 diff /dev/null <(awk '$8 == 64001' /proc/sysvipc/shm)
 diff /dev/null <(ss --no-header --listening --processes --tcp --udp --unix |
-    grep -E "pid=($launcher|$proxy|$first|$second),")
+    grep -E "pid=($launcher|$proxy|$first|$second)," | grep -v ' @weir-.*"weir-keeper"')
 
 # A copy of a rank's environment is no way in.
 mapfile -d '' variables <"/proc/$first/environ"
