@@ -5,7 +5,8 @@
  * has addresses as long as ucx's. A broken rule aborts the process.
  *
  * $FAULT adds one: "start", the plain TCP provider does not open; "absent", it is not offered;
- * "frame" or "bulk", one bit of a message of that kind flips; "slow", every message is held up. */
+ * "frame" or "bulk", one bit of a message of that kind flips; "slow", messages of 4 MiB are held
+ * up. */
 #include <assert.h>
 #include <dlfcn.h>
 #include <rdma/fi_cm.h>
@@ -23,7 +24,8 @@ enum {
     INJECT_BYTES = 16,
     ADDRESS_BYTES = 1024,
     LONG_MESSAGE_BYTES = 10000,
-    DELAY_MICROSECONDS = 20000,
+    SLOW_MESSAGE_BYTES = 4 << 20,
+    DELAY_MICROSECONDS = 400000,
 };
 
 struct region {
@@ -57,7 +59,7 @@ static void damage(const void *message, size_t bytes, const char *kind)
         ((char *)message)[bytes / 2] ^= 4;
         has_flipped = true;
     }
-    if (has_fault("slow"))
+    if (has_fault("slow") && bytes == SLOW_MESSAGE_BYTES)
         usleep(DELAY_MICROSECONDS);
 }
 

@@ -25,3 +25,9 @@ for fault in frame bulk; do
     fails launch hydra 2 env LD_LIBRARY_PATH="$programs/strict" FAULT=$fault "${selftest[@]}"
     says '^rank [01] on n[12] got wrong data: byte' '^WRONG +expected messages between hosts' ^FAILED
 done
+
+behaviour "it names a slow host, whose data is still right"
+strict=(env LD_LIBRARY_PATH="$programs/strict")
+succeeds launch hydra 2 "${strict[@]}" "${selftest[@]}" : -n 1 "${strict[@]}" FAULT=slow \
+    unshare --uts sh -c 'hostname n3 && exec "$@"' - "${selftest[@]}"
+says '3 ranks on 3 hosts' '^  slow host n3: [0-9]+ MB/s'
