@@ -10,7 +10,7 @@
 # make bench    compare with other MPIs, passing on ARGS
 #
 # The long checks, which docs/testing.md describes; `make trust` runs them all:
-# make simulate, asan, tsan, fuzz, models, aarch64, faults, soak, yama
+# make simulate, asan, tsan, fuzz, models, aarch64, faults, soak, yama, verbs
 
 BUILD ?= build
 PREFIX ?= /opt/weir
@@ -32,7 +32,7 @@ ctest = ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=erro
 	--no-label-summary
 
 .PHONY: all demo test run-tests dev check lint install package setup bench clean
-.PHONY: trust simulate asan tsan fuzz models aarch64 faults soak yama programs
+.PHONY: trust simulate asan tsan fuzz models aarch64 faults soak yama verbs programs
 .NOTPARALLEL:
 
 all:
@@ -82,7 +82,7 @@ bench: all
 	@scripts/install-packages packages/extra/bench.txt
 	bench/compare.py $(BUILD) $(ARGS)
 
-trust: simulate asan tsan fuzz models aarch64 faults soak yama
+trust: simulate asan tsan fuzz models aarch64 faults soak yama verbs
 
 simulate: FIRST_SEED = 1
 simulate: SEEDS = 100000
@@ -142,7 +142,13 @@ yama: dev
 	@scripts/install-packages packages/launch.txt packages/network.txt packages/extra/guest.txt
 	@mkdir -p $(BUILD)/tests/yama
 	$(BUILD)/bin/mpicc -g -o $(BUILD)/tests/yama/peek tests/yama/peek.c
-	tests/yama/guest $(BUILD)/guest $(abspath tests/yama/cases $(BUILD))
+	tests/guest/boot $(BUILD)/guest $(abspath tests/yama/as-nobody tests/yama/cases $(BUILD))
+
+verbs: dev
+	@scripts/install-packages packages/network.txt packages/extra/guest.txt packages/extra/verbs.txt
+	@$(ninja) --quiet test-programs-mpi test-programs-network
+	GUEST_SECONDS=7200 tests/guest/boot $(BUILD)/guest \
+		$(abspath tests/verbs/hosts tests/verbs/cases $(BUILD))
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-[at]san-* $(BUILD)-fuzz $(BUILD)-aarch64
