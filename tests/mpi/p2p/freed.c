@@ -122,6 +122,7 @@ int main(int argc, char **argv)
 {
     test_start(&argc, &argv);
     numbers = spaced_numbers(COUNT, 1);
+    MPI_Barrier(WORLD); /* a provider may make its fixed pools at the first message */
     RUN(synchronous_sends_are_bounded);
     RUN(sends_that_were_held_for_a_while_are_bounded);
     RUN(persistent_sends_are_bounded);
