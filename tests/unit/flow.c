@@ -1,8 +1,10 @@
 /* Flow control by itself: real senders' and receiver's accounts, with counters in place of
  * messages.
  */
+#include "msg/flow/relief.h"
 #include "msg/flow/review.h"
 #include "msg/flow/send_credit.h"
+#include "os/clock.h"
 #include "unit/memory_disk.h"
 #include "unit/memory_link.h"
 
@@ -188,6 +190,22 @@ static void guesses_stop_at_the_limit_and_are_no_failure(void **state)
     assert_false(flow_is_exhausted(&flow));
 }
 
+/* Each grant lapses before its sender has spent the credit, as if that computed between sends. */
+static void a_slow_sender_leaves_the_room_for_moving_messages(void **state)
+{
+    (void)state;
+    struct sender *sender = &senders[0];
+    for (flood(sender); sender->diverted_bytes == 0; flood(sender))
+        flow_relieve(&sender->peer);
+    int64_t held_bytes = total.held_bytes;
+    for (int i = 0; i < 20; i++) {
+        flow_relieve(&sender->peer);
+        relief_tick(&flow, 2 * SECOND_NS);
+        assert_true(flood(sender) > 10);
+    }
+    assert_int_equal(total.held_bytes, held_bytes);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -197,6 +215,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(envelopes_are_asked_for_only_in_a_context_with_a_receive,
                                         set_up, tear_down),
         cmocka_unit_test_setup_teardown(proven_relief_doubles_and_goes_past_the_budget, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_slow_sender_leaves_the_room_for_moving_messages, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(guesses_stop_at_the_limit_and_are_no_failure, set_up,
                                         tear_down),

@@ -237,10 +237,13 @@ void relief_tick(struct flow *flow, int64_t now_ns)
         struct flow_peer *peer = CONTAINER_OF(at, struct flow_peer, relief.link);
         if (now_ns - peer->relief.granted_ns < LAPSE_NS)
             continue;
+        /* Were unspent credit left to land in memory, each lapse would halve the room that is kept
+         * for moving messages through, and a slow sender would end up with none. */
+        bool diverting = peer->relief.diverting && !credit_memory_has_room(&peer->credit, 1);
         /* Guesses that are adding up to a large message may come far apart. */
         if (peer->relief.is_proven || list_is_empty(&peer->credit.stuck))
             relief_end(peer);
-        peer->relief.diverting = false;
+        peer->relief.diverting = diverting;
     }
     if (flow->relief.guessed_bytes > 0)
         give_back_guesses(flow);
