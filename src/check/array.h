@@ -30,6 +30,6 @@ void check_room(struct check_site *site, const struct typed_array *array);
 
 /* The same for any other array that the current call takes. `items` says what it has, as a plural.
  */
-void check_list(const void *list, size_t count, size_t item_bytes, const char *items);
+COLD void check_list(const void *list, size_t count, size_t item_bytes, const char *items);
 
 #endif

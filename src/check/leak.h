@@ -23,19 +23,19 @@ enum leak_kind {
 };
 
 /* The current call gives the program that handle. It does nothing unless the job is checked. */
-void leak_watch(enum leak_kind kind, uint32_t index);
+COLD void leak_watch(enum leak_kind kind, uint32_t index);
 
 /* For an object that may outlive its handle, and does not say so. */
-void leak_forget(enum leak_kind kind, uint32_t index);
+COLD void leak_forget(enum leak_kind kind, uint32_t index);
 
-void leak_watch_request(const struct request *request, const struct check_site *site);
+COLD void leak_watch_request(const struct request *request, const struct check_site *site);
 
 /* For a request that no other check follows. Returns it, or if it is shared, one of its own. */
-const struct request *leak_watch_other_request(const struct request *request);
+COLD const struct request *leak_watch_other_request(const struct request *request);
 
 /* A persistent request has been started; or is waited for while it is inactive. */
-void leak_note_start(const struct request *request);
-void leak_note_idle_wait(const struct request *request);
+COLD void leak_note_start(const struct request *request);
+COLD void leak_note_idle_wait(const struct request *request);
 
 void leaks_tell(void);
 

@@ -12,7 +12,7 @@ void check_partitioned_made(const struct request *request, const struct comm *co
 void check_partitioned_started(const struct request *request);
 void check_partition_ready(const struct request *request, int partition);
 void check_partition_arrived(const struct request *request, int partition);
-void check_partitioned_over(const struct request *request);
+COLD void check_partitioned_over(const struct request *request);
 
 /* This comes before the call. */
 void check_partitioned_free(const struct request *request);

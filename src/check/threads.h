@@ -34,6 +34,6 @@ struct request_claim {
     uint32_t (*active_at)(const void *handles, int place); /* a request's index, or 0 */
 };
 
-void check_thread_claim_requests(struct request_claim claim);
+COLD void check_thread_claim_requests(struct request_claim claim);
 
 #endif

@@ -65,7 +65,7 @@ void coll_comm_hold(struct coll_comm *comm)
     comm->owner->references++;
 }
 
-void coll_comm_release(struct coll_comm *comm)
+NOINLINE void coll_comm_release(struct coll_comm *comm)
 {
     struct coll_comm *owner = comm->owner;
     if (--owner->references > 0)

@@ -88,7 +88,7 @@ static NOINLINE void sample_call(struct call *call)
     work_review();
 }
 
-HOT NOINLINE void call_enter(struct call *call, const void *site, bool needs_mpi)
+NOINLINE void call_enter(struct call *call, const void *site, bool needs_mpi)
 {
     bool is_sampled = gate_has(GATE_SAMPLED);
     if (UNLIKELY(is_sampled))
