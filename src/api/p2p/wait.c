@@ -115,7 +115,6 @@ static int complete_any(struct call *call, struct request_array array, any_finde
         return call_finish(call);
 
     msg_note_choice(process_msg);
-    msg_progress_if_due(process_msg);
     int place = find(array.handles, array.count);
     *flag = place != FOUND_NONE_READY;
     *index = place >= 0 ? place : MPI_UNDEFINED;
@@ -123,6 +122,9 @@ static int complete_any(struct call *call, struct request_array array, any_finde
     MPI_Request *handle = request && array.retired ? &array.retired[place] : NULL;
     if (*flag && call_ok(call))
         call->error = conclude(call, request, handle, status);
+    /* A search that found nothing has made its pass. */
+    if (*flag && call_ok(call))
+        msg_progress_if_due(process_msg);
     return call_finish(call);
 }
 
