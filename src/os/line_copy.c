@@ -22,6 +22,7 @@ enum {
     /* A lead is the difference of two times over their sum, in these units. */
     LEAD_UNIT = 1024,
     CLEAR_LEAD = LEAD_UNIT / 64,
+    KERNEL_LEAD = LEAD_UNIT / 24,  /* it must also pay for pinning each page */
     LOPSIDED_LEAD = LEAD_UNIT / 3, /* one takes twice the other's time */
 };
 
@@ -165,7 +166,8 @@ NOINLINE void line_copy_over(struct copy_trials *trials, void *to, const void *f
 
 bool line_copy_favours_kernel(void)
 {
-    return !__builtin_cpu_supports("avx2") || best_method(&out_trials) == copy_by_string;
+    return !__builtin_cpu_supports("avx2") ||
+           (best_method(&out_trials) == copy_by_string && lead_of(&out_trials) < -KERNEL_LEAD);
 }
 
 #else

@@ -140,7 +140,7 @@ static void shares_collect(const struct shm_shares *shares, size_t chunk,
     for (int i = 1; shares_go_to(shares, area->rank) && i < area->size; i++) {
         int rank = ring_step(area->rank, i, area->size);
         struct reduction share = share_of(shares, chunk, rank);
-        elements_copy(&share, share.output, share_room(shares, round, area->rank, rank));
+        elements_fetch(&share, share.output, share_room(shares, round, area->rank, rank));
     }
 }
 

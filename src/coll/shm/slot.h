@@ -154,7 +154,17 @@ static inline void elements_copy(const struct reduction *reduction, char *to, co
 {
     struct buffer target = buffer_of(to, reduction->count, reduction->type);
     struct buffer source = buffer_of(from, reduction->count, reduction->type);
-    buffer_copy(&target, &source);
+    buffer_copy_part(&target, 0, &source, 0, target.bytes);
+}
+
+/* The same, from a cell that another rank has written. */
+static inline void elements_fetch(const struct reduction *reduction, char *to, const char *from)
+{
+    struct buffer target = buffer_of(to, reduction->count, reduction->type);
+    if (target.type)
+        elements_copy(reduction, to, from);
+    else
+        line_copy_out(to, from, target.bytes);
 }
 
 #endif
