@@ -10,6 +10,7 @@
 #include "rma/inbox.h"
 #include "rma/target.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 /* What each member tells the others. */
@@ -256,13 +257,21 @@ static void place_node_ranks(struct window *window, const struct window_segment 
     }
 }
 
+/* Whichever rank ends the job first is the only one heard, so all give the first cause. */
 static enum error agree_on_error(const struct window *window, enum error error)
 {
-    int64_t failed = error ? window->rank : -1;
-    (void)coll_allreduce(window->comm->coll, &failed, 1, COLL_MAX, NULL);
-    if (error || failed < 0)
+    int64_t failed = error ? window->rank : window->size;
+    char cause[256] = "";
+    if (error)
+        snprintf(cause, sizeof cause, "%s", error_text());
+    (void)coll_allreduce(window->comm->coll, &failed, 1, COLL_MIN, NULL);
+    if (failed == window->size)
+        return OK;
+    (void)coll_bcast(window->comm->coll, cause, sizeof cause, (int)failed, NULL);
+    if (failed == window->rank)
         return error;
-    return error_set(ERR_NO_MEM, "rank %d could not get the window's memory", (int)failed);
+    return error_set(ERR_NO_MEM, "rank %d could not get the window's memory: %s", (int)failed,
+                     cause);
 }
 
 static enum error place_members(struct window *window, const struct member_memory *members)
