@@ -4,6 +4,9 @@
 
 enum { PACKETS_BEFORE_RING = 32 };
 
+/* Ranks that take turns on a core seldom contend for an inbox, so more would only cost memory. */
+enum { OVERSUBSCRIBED_RING_COUNT = 12 };
+
 static void commit_move(struct ring_writer *writer, struct packet_view view, int ring_index)
 {
     view.packet->kind = PACKET_KIND_LINK;
@@ -11,10 +14,10 @@ static void commit_move(struct ring_writer *writer, struct packet_view view, int
     ring_commit(writer);
 }
 
-static int take_free_ring(const struct host *host, struct mailbox *mailbox)
+static int take_free_ring(int ring_count, struct mailbox *mailbox)
 {
     uint64_t taken = atomic_load_explicit(&mailbox->rings_taken, memory_order_relaxed);
-    while (__builtin_popcountll(taken) < host->ring_count) {
+    while (__builtin_popcountll(taken) < ring_count) {
         int index = __builtin_ctzll(~taken);
         /* Pairs with follow_move(): the ring's last writer and the reader are done with it. */
         if (atomic_compare_exchange_weak(&mailbox->rings_taken, &taken,
@@ -26,8 +29,9 @@ static int take_free_ring(const struct host *host, struct mailbox *mailbox)
 
 static void try_for_ring(struct shm *shm, struct shm_route *to)
 {
-    int index = shm->rings_written < shm->host->ring_count ? take_free_ring(shm->host, to->mailbox)
-                                                           : NO_RING;
+    int count = MIN(shm->host->ring_count,
+                    shm->oversubscribed ? OVERSUBSCRIBED_RING_COUNT : HOST_RING_LIMIT);
+    int index = shm->rings_written < count ? take_free_ring(count, to->mailbox) : NO_RING;
     if (index == NO_RING)
         return;
     struct packet_view view = ring_claim_shared(&to->inbox, sizeof(struct shm_move));
