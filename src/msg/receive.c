@@ -133,8 +133,8 @@ struct request *msg_post_receive(const struct envelope *from, const struct buffe
     struct context *context = from->context;
     int process = rank_map_process(context->peers, from->rank);
     struct peer *peer = context->msg->peers[process];
-    if (UNLIKELY(!peer || (context->queues.unexpected_count && peer->match.unexpected_count) ||
-                 !context->msg->requests.vacant || context->msg->flow.pool.starved_count))
+    if (UNLIKELY(!peer || context_may_match(context, process) || !context->msg->requests.vacant ||
+                 context->msg->flow.pool.starved_count))
         return NULL;
     struct request *receive = create(from, process, data);
     posted_add(&context->queues, &peer->match, receive);
@@ -196,8 +196,9 @@ bool msg_receive_short(const struct envelope *from, struct buffer *data)
 {
     const struct context *context = from->context;
     struct msg *msg = context->msg;
-    struct peer *peer = msg->peers[rank_map_process(context->peers, from->rank)];
-    if (UNLIKELY(!peer || (context->queues.unexpected_count && peer->match.unexpected_count) ||
+    int process = rank_map_process(context->peers, from->rank);
+    struct peer *peer = msg->peers[process];
+    if (UNLIKELY(!peer || context_may_match(context, process) ||
                  !list_is_empty(&context->queues.posted) || !list_is_empty(&msg->busy_channels)))
         return false;
     const struct route *route = peer->channel.route;
