@@ -67,9 +67,7 @@ bool worker_start(void)
         return true;
     list_init(&queue.waiting);
     list_init(&queue.done);
-    sigset_t mask = signals_block();
-    int status = pthread_create(&thread, NULL, run_jobs, NULL);
-    signals_restore(&mask);
+    int status = signals_start_thread(&thread, NULL, run_jobs, NULL);
     if (status != 0)
         return false;
     pthread_mutex_lock(&queue.mutex);

@@ -70,9 +70,7 @@ static bool start(void)
     self.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (self.wake_fd < 0)
         return false;
-    sigset_t mask = signals_block();
-    int status = pthread_create(&self.thread, NULL, run, NULL);
-    signals_restore(&mask);
+    int status = signals_start_thread(&self.thread, NULL, run, NULL);
     if (status != 0) {
         close(self.wake_fd);
         return false;

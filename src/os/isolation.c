@@ -69,9 +69,7 @@ enum error isolation_bridge(const struct isolation_bridge *new_bridge)
 
     pthread_t thread;
     struct thread_set before = threads_list();
-    sigset_t mask = signals_block();
-    int failure = pthread_create(&thread, NULL, serve, NULL);
-    signals_restore(&mask);
+    int failure = signals_start_thread(&thread, NULL, serve, NULL);
     threads_adopt_new(before);
     if (failure)
         return error_set(ERR_OTHER, "cannot start a thread: %s", strerror(failure));

@@ -6,6 +6,7 @@
 
 #include "base/common.h"
 
+#include <pthread.h>
 #include <signal.h>
 
 /* Returns the mask to restore. Faults stay open: a blocked one kills without calling a handler. */
@@ -27,5 +28,15 @@ static inline void signals_restore(const sigset_t *mask)
 
 /* "SEGV" for SIGSEGV, and "RT" for any real-time signal. glibc has this only from 2.32 on. */
 const char *signals_abbreviation(int signal);
+
+/* pthread_create(), for a thread that takes none of the program's signals. */
+static inline int signals_start_thread(pthread_t *thread, const pthread_attr_t *attributes,
+                                       void *(*run)(void *), void *argument)
+{
+    sigset_t mask = signals_block();
+    int status = pthread_create(thread, attributes, run, argument);
+    signals_restore(&mask);
+    return status;
+}
 
 #endif

@@ -106,9 +106,7 @@ static void *meeting_run(void *unused)
 static enum error meeting_start(void)
 {
     fabric_prepare_environment();
-    sigset_t mask = signals_block();
-    int failure = pthread_create(&meeting_thread, NULL, meeting_run, NULL);
-    signals_restore(&mask);
+    int failure = signals_start_thread(&meeting_thread, NULL, meeting_run, NULL);
     is_pending = !failure;
     return failure ? error_set(ERR_OTHER, "cannot start a thread: %s", strerror(failure)) : OK;
 }

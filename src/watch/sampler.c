@@ -180,9 +180,7 @@ void sampler_start(const struct monitor_segment *segment)
         sampler.last_look_ns = 0;
     sampler.pid = getpid();
     sampler.main_thread = thread_id();
-    sigset_t mask = signals_block();
-    int failure = pthread_create(&sampler.thread, &attributes, run, (void *)segment);
-    signals_restore(&mask);
+    int failure = signals_start_thread(&sampler.thread, &attributes, run, (void *)segment);
     pthread_attr_destroy(&attributes);
     if (failure)
         return;

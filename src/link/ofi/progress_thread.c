@@ -173,9 +173,7 @@ void progress_thread_start(struct fabric *fabric)
     struct progress_thread *self = &fabric->progress_thread;
     self->period_ns = NEVER;
 
-    sigset_t mask = signals_block();
-    int status = pthread_create(&self->thread, NULL, progress_thread_run, fabric);
-    signals_restore(&mask);
+    int status = signals_start_thread(&self->thread, NULL, progress_thread_run, fabric);
     if (status != 0)
         fatal("cannot start the network's thread: %s", strerror(status));
     pthread_setname_np(self->thread, "weir-courier");

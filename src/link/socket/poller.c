@@ -124,9 +124,7 @@ void poller_start(void (*wake)(void), void (*lose)(const char *peer, int abort_s
         fatal("cannot watch the sockets to other jobs: %m; check `ulimit -n`");
     subscribe(EPOLL_CTL_ADD, poller.stop, EPOLLIN);
 
-    sigset_t mask = signals_block();
-    int status = pthread_create(&poller.thread, NULL, poller_run, NULL);
-    signals_restore(&mask);
+    int status = signals_start_thread(&poller.thread, NULL, poller_run, NULL);
     if (status != 0)
         fatal("cannot start the thread that watches other jobs: %s", strerror(status));
     pthread_setname_np(poller.thread, "weir-poller");
