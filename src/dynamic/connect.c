@@ -39,8 +39,12 @@ static struct watched_socket *meet_as_root(const struct group_join *join,
         snprintf(result->error_text, sizeof result->error_text, "%s", error_text());
         return NULL;
     }
-    socket_set_vital(meeting.socket, "the job that it was joining");
     offer_combine(&result->terms.offer, &offer);
+    if (result->terms.offer.is_full) {
+        socket_close(meeting.socket);
+        return NULL;
+    }
+    socket_set_vital(meeting.socket, "the job that it was joining");
     result->terms.needs_network |= spans_hosts || !meeting.is_local;
     return meeting.socket;
 }
@@ -93,11 +97,8 @@ enum error comm_join_groups(const struct group_join *join, struct comm **inter)
     coll_bcast(local->coll, &result, sizeof result, join->root, NULL);
     if (result.error)
         return error_set(result.error, "%s", result.error_text);
-    if (result.terms.offer.is_full) {
-        if (socket)
-            socket_close(socket);
+    if (result.terms.offer.is_full)
         return offer_refuse();
-    }
 
     bool goes_first = offer.first_id == result.terms.offer.first_id;
     struct rank_map *remote = connect_members(join, socket, goes_first, &result.terms);

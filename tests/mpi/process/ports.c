@@ -163,6 +163,28 @@ static void joining_leaves_the_socket_as_it_was(void)
     close(descriptor);
 }
 
+/* The root that hangs up first must not be taken for lost. */
+static void a_group_with_no_room_for_a_communicator_is_an_error_in_both(void)
+{
+    enum { MOST = 1 << 17, TRIES = 100 };
+    port_share();
+    MPI_Comm *copies = test_allocate(MOST, sizeof *copies), other;
+    int count = 0;
+    while (test_rank == 0 && count < MOST &&
+           MPI_Comm_dup(MPI_COMM_SELF, &copies[count]) == MPI_SUCCESS)
+        count++;
+    for (int i = 0; i < TRIES && test_rank < 2; i++) {
+        int code = (test_rank == 0 ? MPI_Comm_accept : MPI_Comm_connect)(port, MPI_INFO_NULL, 0,
+                                                                         MPI_COMM_SELF, &other);
+        CHECK_ERROR_SAYS(code, "which is the limit");
+    }
+    while (count > 0)
+        MPI_Comm_free(&copies[--count]);
+    free(copies);
+    if (test_rank == 0)
+        MPI_Close_port(port);
+}
+
 int main(int argc, char **argv)
 {
     char folder[64];
@@ -176,6 +198,7 @@ int main(int argc, char **argv)
     RUN(the_roots_mistake_is_everybodys_error);
     RUN(a_name_is_known_while_it_is_published);
     RUN(joining_leaves_the_socket_as_it_was);
+    RUN(a_group_with_no_room_for_a_communicator_is_an_error_in_both);
     if (test_rank == 0)
         CHECK(rmdir(folder) == 0 || argc > 1);
     return test_finish();
