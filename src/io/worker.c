@@ -1,26 +1,25 @@
 #include "io/worker.h"
 
 #include "msg/msg.h"
-#include "os/signals.h"
-#include "os/threads.h"
+#include "os/library_thread.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 
 static bool finish_jobs(struct hook *hook);
 
-/* Shared with the thread, under the mutex. At most one side waits for `changed` at a time. */
+/* Shared with the thread, under the mutex. */
 static struct {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     struct list waiting, done;
     atomic_bool any_done; /* may be read without the mutex */
-    int thread_id;        /* 0 while there is no thread */
     bool must_stop;
 } queue = {.mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
 /* Under the library's lock. */
 static pthread_t thread;
+static bool is_running;
 static size_t unfinished_count;
 static struct hook finishing = {.progress = finish_jobs, .has_thread = true};
 
@@ -39,11 +38,8 @@ static void *run_jobs(void *unused)
      * which would make the call that starts an access wait for the access. */
     if (sched_getscheduler(0) == SCHED_OTHER)
         pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
-    pthread_setname_np(pthread_self(), "weir-files");
 
     pthread_mutex_lock(&queue.mutex);
-    queue.thread_id = thread_id();
-    pthread_cond_signal(&queue.changed);
     while (!queue.must_stop || !list_is_empty(&queue.waiting)) {
         struct worker_job *job = take_first(&queue.waiting);
         if (!job) {
@@ -63,19 +59,12 @@ static void *run_jobs(void *unused)
 
 bool worker_start(void)
 {
-    if (queue.thread_id)
+    if (is_running)
         return true;
     list_init(&queue.waiting);
     list_init(&queue.done);
-    int status = signals_start_thread(&thread, NULL, run_jobs, NULL);
-    if (status != 0)
-        return false;
-    pthread_mutex_lock(&queue.mutex);
-    while (!queue.thread_id)
-        pthread_cond_wait(&queue.changed, &queue.mutex);
-    pthread_mutex_unlock(&queue.mutex);
-    threads_adopt(queue.thread_id);
-    return true;
+    is_running = library_thread_start(&thread, "weir-files", run_jobs, NULL) == 0;
+    return is_running;
 }
 
 void worker_submit(struct worker_job *job)
@@ -104,15 +93,14 @@ static bool finish_jobs(struct hook *hook)
 
 void worker_stop(void)
 {
-    if (!queue.thread_id)
+    if (!is_running)
         return;
     pthread_mutex_lock(&queue.mutex);
     queue.must_stop = true;
     pthread_mutex_unlock(&queue.mutex);
     pthread_cond_signal(&queue.changed);
-    pthread_join(thread, NULL);
-    threads_disown_ended();
-    queue.thread_id = 0;
+    library_thread_join(thread);
+    is_running = false;
     queue.must_stop = false;
     finish_jobs(&finishing);
 }

@@ -4,11 +4,10 @@
 #include "msg/engine/engine.h"
 #include "msg/progress.h"
 #include "os/clock.h"
+#include "os/library_thread.h"
 #include "os/lock.h"
-#include "os/signals.h"
 
 #include <poll.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -20,7 +19,7 @@ static struct {
     struct msg *msg;
     struct link *network;
     pthread_t thread;
-    _Atomic int thread_id; /* 0 while there is no thread */
+    bool is_running;
     int wake_fd;
     atomic_bool must_stop;
 } self;
@@ -43,8 +42,6 @@ static enum look look(void)
 
 static void *run(void *unused)
 {
-    pthread_setname_np(pthread_self(), "weir-progress");
-    self.thread_id = thread_id();
     lock_prepare_to_contend();
     int64_t period_ns = SHORTEST_PERIOD_NS;
     for (enum look last = LOOK_KEPT_OUT; !self.must_stop; last = look()) {
@@ -70,15 +67,10 @@ static bool start(void)
     self.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (self.wake_fd < 0)
         return false;
-    int status = signals_start_thread(&self.thread, NULL, run, NULL);
-    if (status != 0) {
+    self.is_running = library_thread_start(&self.thread, "weir-progress", run, NULL) == 0;
+    if (!self.is_running)
         close(self.wake_fd);
-        return false;
-    }
-    while (!self.thread_id)
-        processor_yield();
-    threads_adopt(self.thread_id);
-    return true;
+    return self.is_running;
 }
 
 void background_allow(struct msg *msg, struct link *network)
@@ -92,7 +84,7 @@ void background_allow(struct msg *msg, struct link *network)
 
 void background_rouse(struct platform *platform)
 {
-    if (self.thread_id)
+    if (self.is_running)
         eventfd_write(self.wake_fd, 1);
     else if (!start())
         notice("rank %d cannot start a thread, so its transfers advance only in MPI calls",
@@ -101,16 +93,15 @@ void background_rouse(struct platform *platform)
 
 void background_stop(void)
 {
-    if (self.thread_id) {
+    if (self.is_running) {
         self.must_stop = true;
         eventfd_write(self.wake_fd, 1);
-        pthread_join(self.thread, NULL);
+        library_thread_join(self.thread);
         close(self.wake_fd);
-        threads_disown_ended();
     }
     if (self.msg)
         self.msg->progress.background = BACKGROUND_NONE;
     self.msg = NULL;
-    self.thread_id = 0;
+    self.is_running = false;
     self.must_stop = false;
 }

@@ -1,7 +1,6 @@
 #include "os/isolation.h"
 
-#include "os/signals.h"
-#include "os/threads.h"
+#include "os/library_thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,12 +67,9 @@ enum error isolation_bridge(const struct isolation_bridge *new_bridge)
         return error_set(ERR_OTHER, "cannot open a socket for the host's other ranks: %m");
 
     pthread_t thread;
-    struct thread_set before = threads_list();
-    int failure = signals_start_thread(&thread, NULL, serve, NULL);
-    threads_adopt_new(before);
+    int failure = library_thread_start(&thread, "weir-bridge", serve, NULL);
     if (failure)
         return error_set(ERR_OTHER, "cannot start a thread: %s", strerror(failure));
-    pthread_setname_np(thread, "weir-bridge");
     pthread_detach(thread);
     return OK;
 }

@@ -29,14 +29,4 @@ static inline void signals_restore(const sigset_t *mask)
 /* "SEGV" for SIGSEGV, and "RT" for any real-time signal. glibc has this only from 2.32 on. */
 const char *signals_abbreviation(int signal);
 
-/* pthread_create(), for a thread that takes none of the program's signals. */
-static inline int signals_start_thread(pthread_t *thread, const pthread_attr_t *attributes,
-                                       void *(*run)(void *), void *argument)
-{
-    sigset_t mask = signals_block();
-    int status = pthread_create(thread, attributes, run, argument);
-    signals_restore(&mask);
-    return status;
-}
-
 #endif

@@ -6,12 +6,16 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* The sampler reads it, and the thread that meets the job adds to it, at any time. */
 static struct thread_set own;
+static pthread_mutex_t own_mutex = PTHREAD_MUTEX_INITIALIZER;
+
 static _Thread_local const char *family_name;
 
 int thread_id(void)
@@ -51,7 +55,17 @@ struct thread_set threads_list(void)
 
 void threads_adopt(int id)
 {
+    pthread_mutex_lock(&own_mutex);
     thread_set_add(&own, id);
+    pthread_mutex_unlock(&own_mutex);
+}
+
+static bool is_own(int id)
+{
+    pthread_mutex_lock(&own_mutex);
+    bool is = thread_set_has(own, id);
+    pthread_mutex_unlock(&own_mutex);
+    return is;
 }
 
 /* Empty if the thread has ended, or the file is closed to us. */
@@ -87,19 +101,21 @@ void threads_adopt_new(struct thread_set before)
     struct thread_set all = threads_list();
     for (int i = 0; before.count > 0 && i < all.count; i++)
         if (!thread_set_has(before, all.ids[i]) && is_in_family(all.ids[i]))
-            thread_set_add(&own, all.ids[i]);
+            threads_adopt(all.ids[i]);
     free(all.ids);
     free(before.ids);
 }
 
 void threads_disown_ended(void)
 {
+    pthread_mutex_lock(&own_mutex);
     struct thread_set all = threads_list();
     int kept_count = 0;
     for (int i = 0; i < own.count; i++)
         if (thread_set_has(all, own.ids[i]))
             own.ids[kept_count++] = own.ids[i];
     own.count = kept_count;
+    pthread_mutex_unlock(&own_mutex);
     free(all.ids);
 }
 
@@ -108,7 +124,7 @@ struct thread_set threads_list_of_program(void)
     struct thread_set all = threads_list();
     int kept_count = 0;
     for (int i = 0; i < all.count; i++)
-        if (!thread_set_has(own, all.ids[i]))
+        if (!is_own(all.ids[i]))
             all.ids[kept_count++] = all.ids[i];
     return (struct thread_set){all.ids, kept_count};
 }
@@ -196,7 +212,7 @@ enum thread_activity threads_activity(struct thread_set ignored)
     enum thread_activity most = all.count > 0 ? THREADS_PARKED : THREADS_BUSY;
     for (int i = 0; i < all.count && most != THREADS_BUSY; i++) {
         int id = all.ids[i];
-        if (id == thread_id() || thread_set_has(own, id) || thread_set_has(ignored, id))
+        if (id == thread_id() || is_own(id) || thread_set_has(ignored, id))
             continue;
         enum thread_activity activity = activity_in(blocking_call_of(id));
         most = MAX(most, activity);

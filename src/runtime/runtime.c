@@ -13,9 +13,9 @@
 #include "msg/process.h"
 #include "os/clock.h"
 #include "os/disk.h"
+#include "os/library_thread.h"
 #include "os/lock.h"
 #include "os/settings.h"
-#include "os/signals.h"
 #include "os/threads.h"
 #include "rma/create.h"
 #include "runtime/figures.h"
@@ -60,6 +60,8 @@ static const struct runtime_stage {
 static size_t started_count; /* the meeting thread's, while it runs */
 static bool is_out_of_step;  /* with the other processes, after a failure */
 
+#define MEETING_THREAD_NAME "weir-start"
+
 static bool is_pending;
 static pthread_t meeting_thread;
 
@@ -97,7 +99,7 @@ static void stages_stop(void (*until)(void))
 
 static void *meeting_run(void *unused)
 {
-    threads_found_family("weir-start");
+    threads_found_family(MEETING_THREAD_NAME);
     if (stages_start(process_engine_start))
         fatal("MPI_Session_init: %s", error_text());
     return unused;
@@ -106,7 +108,7 @@ static void *meeting_run(void *unused)
 static enum error meeting_start(void)
 {
     fabric_prepare_environment();
-    int failure = signals_start_thread(&meeting_thread, NULL, meeting_run, NULL);
+    int failure = library_thread_start(&meeting_thread, MEETING_THREAD_NAME, meeting_run, NULL);
     is_pending = !failure;
     return failure ? error_set(ERR_OTHER, "cannot start a thread: %s", strerror(failure)) : OK;
 }
@@ -116,13 +118,15 @@ static void meeting_await(const char *call_name)
 {
     int64_t due_ns = clock_read_ns(CLOCK_REALTIME) + settings.suspect_after_ns;
     struct timespec due = {due_ns / SECOND_NS, due_ns % SECOND_NS};
-    if (pthread_timedjoin_np(meeting_thread, NULL, &due) != ETIMEDOUT)
+    if (pthread_timedjoin_np(meeting_thread, NULL, &due) != ETIMEDOUT) {
+        threads_disown_ended();
         return;
+    }
     if (settings.on_deadlock != DEADLOCK_IGNORE)
         notice("rank %d waits in %s until every rank has called MPI_Session_init or MPI_Init. The "
                "job goes on; only under Weir's mpiexec, on one host, can a rank stay out",
                job.rank, call_name);
-    pthread_join(meeting_thread, NULL);
+    library_thread_join(meeting_thread);
 }
 
 static enum error start(bool is_local)

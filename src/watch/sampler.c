@@ -4,7 +4,7 @@
 #include "job/job.h"
 #include "os/futex.h"
 #include "os/isolation.h"
-#include "os/signals.h"
+#include "os/library_thread.h"
 #include "os/sigterm.h"
 #include "os/symbols.h"
 #include "os/thread_stack.h"
@@ -14,10 +14,9 @@
 #include "watch/whereabouts.h"
 
 #include <errno.h>
-#include <link.h>
-#include <pthread.h>
+#include <signal.h>
 
-enum { OWN_STACK_BYTES = 512 * KIB, EXAMINED_LIMIT = 8 };
+enum { EXAMINED_LIMIT = 8 };
 
 /* A thread that computes soon uses a tick of its time, if the host has a processor for it. */
 #define OTHER_THREAD_PATIENCE_NS (100 * MILLISECOND_NS)
@@ -157,39 +156,16 @@ static void *run(void *state)
     return NULL;
 }
 
-/* The C library takes a thread's local variables out of its stack, and Fortran's can be large. */
-static int add_thread_storage(struct dl_phdr_info *module, size_t info_bytes, void *total)
-{
-    (void)info_bytes;
-    for (int i = 0; i < module->dlpi_phnum; i++)
-        if (module->dlpi_phdr[i].p_type == PT_TLS)
-            *(size_t *)total += module->dlpi_phdr[i].p_memsz;
-    return 0;
-}
-
 void sampler_start(const struct monitor_segment *segment)
 {
-    size_t stack_bytes = OWN_STACK_BYTES;
-    dl_iterate_phdr(add_thread_storage, &stack_bytes);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, stack_bytes);
     const char *last_look = getenv("WEIR_LAST_LOOK");
     sampler.last_look_ns = last_look ? strtoll(last_look, NULL, 10) : 0;
     if (sampler.last_look_ns < clock_read_ns(CLOCK_REALTIME))
         sampler.last_look_ns = 0;
     sampler.pid = getpid();
     sampler.main_thread = thread_id();
-    int failure = signals_start_thread(&sampler.thread, &attributes, run, (void *)segment);
-    pthread_attr_destroy(&attributes);
-    if (failure)
+    if (library_thread_start(&sampler.thread, "weir-sampler", run, (void *)segment) != 0)
         return;
-
-    /* The number of a thread's clock holds its id, which spares waiting for it to start. */
-    clockid_t clock;
-    pthread_getcpuclockid(sampler.thread, &clock);
-    threads_adopt(~(clock >> 3));
-    pthread_setname_np(sampler.thread, "weir-sampler");
     sampler.segment = segment;
     atomic_store(&segment_desk(segment, job.rank)->pid, isolation_id());
 }
@@ -201,8 +177,7 @@ void sampler_stop(void)
         return;
     sampling_ask(segment, job.rank, WISH_STOP);
     atomic_store(&segment_desk(segment, job.rank)->pid, 0);
-    pthread_join(sampler.thread, NULL);
-    threads_disown_ended();
+    library_thread_join(sampler.thread);
 }
 
 void sampler_tell_whereabouts(void)

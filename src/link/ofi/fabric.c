@@ -230,7 +230,5 @@ void fabric_start(struct link *link)
     fabric->progress_thread.watched = process_to_watch();
     peer_info_get(&fabric->endpoint, fabric->progress_thread.watched, &peer);
     keepalive_watch(&fabric->progress_thread.keepalive, &peer.keepalive, settings.peer_timeout_ns);
-    struct thread_set threads_before = threads_list();
     progress_thread_start(fabric);
-    threads_adopt_new(threads_before);
 }

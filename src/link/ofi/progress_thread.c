@@ -5,7 +5,7 @@
 #include "link/ofi/provider.h"
 #include "link/ofi/receive.h"
 #include "link/ofi/send.h"
-#include "os/signals.h"
+#include "os/library_thread.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -173,10 +173,9 @@ void progress_thread_start(struct fabric *fabric)
     struct progress_thread *self = &fabric->progress_thread;
     self->period_ns = NEVER;
 
-    int status = signals_start_thread(&self->thread, NULL, progress_thread_run, fabric);
+    int status = library_thread_start(&self->thread, "weir-courier", progress_thread_run, fabric);
     if (status != 0)
         fatal("cannot start the network's thread: %s", strerror(status));
-    pthread_setname_np(self->thread, "weir-courier");
     self->is_running = true;
 }
 
@@ -187,5 +186,5 @@ void progress_thread_stop(struct fabric *fabric)
         return;
     atomic_store(&self->must_stop, true);
     eventfd_write(self->wake_fd, 1);
-    pthread_join(self->thread, NULL);
+    library_thread_join(self->thread);
 }

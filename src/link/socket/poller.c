@@ -3,8 +3,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/memory.h"
-#include "os/signals.h"
-#include "os/threads.h"
+#include "os/library_thread.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -25,7 +24,6 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     bool is_running;
     pthread_t thread;
-    _Atomic int thread_id;
     int events, stop;
     void (*wake)(void);
     void (*lose)(const char *peer, int abort_status);
@@ -91,7 +89,6 @@ static bool serve(int timeout_ms)
 
 static void *poller_run(void *unused)
 {
-    atomic_store(&poller.thread_id, thread_id());
     while (!poller.lost.chars[0])
         if (!serve(-1))
             return unused;
@@ -124,13 +121,9 @@ void poller_start(void (*wake)(void), void (*lose)(const char *peer, int abort_s
         fatal("cannot watch the sockets to other jobs: %m; check `ulimit -n`");
     subscribe(EPOLL_CTL_ADD, poller.stop, EPOLLIN);
 
-    int status = signals_start_thread(&poller.thread, NULL, poller_run, NULL);
+    int status = library_thread_start(&poller.thread, "weir-poller", poller_run, NULL);
     if (status != 0)
         fatal("cannot start the thread that watches other jobs: %s", strerror(status));
-    pthread_setname_np(poller.thread, "weir-poller");
-    while (!atomic_load(&poller.thread_id))
-        sched_yield();
-    threads_adopt(poller.thread_id);
     poller.is_running = true;
 }
 
@@ -139,8 +132,7 @@ void poller_stop(void)
     if (!poller.is_running)
         return;
     eventfd_write(poller.stop, 1);
-    pthread_join(poller.thread, NULL);
-    threads_disown_ended();
+    library_thread_join(poller.thread);
     close(poller.events);
     close(poller.stop);
     map_destroy(&poller.sockets);
