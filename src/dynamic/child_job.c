@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "job/job.h"
 #include "job/universe.h"
+#include "msg/msg.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -27,6 +28,7 @@ struct child_job {
 static struct list kept = {&kept, &kept};
 static pid_t owner;       /* which a forked process is not */
 static int failed_status; /* of the first kept job to fail */
+static bool waits_at_exit;
 
 /* If the program has reaped it, or ignores SIGCHLD, its status is lost and counts as 0. */
 static bool reap(struct child_job *child, int options, int *status)
@@ -53,17 +55,30 @@ static void reap_kept(int options)
             failed_status = status;
 }
 
-/* A job that is still connected may be waiting for this process. glibc lets a handler call exit().
- */
+/* Until the engine stops, a child may be waiting for this process, or for another of its job that
+ * in turn waits for this one. */
+static bool may_be_awaited(void)
+{
+    return process_msg && (job.size > 1 || job.processes.connected_count > 0);
+}
+
+/* glibc lets a handler call exit(), and add another handler. */
 static void wait_at_exit(int status, void *unused)
 {
     (void)unused;
-    if (status != 0 || getpid() != owner || job.processes.connected_count > 0)
+    waits_at_exit = false;
+    if (status != 0 || getpid() != owner || may_be_awaited())
         return;
     fflush(stdout);
     reap_kept(0);
     if (failed_status)
         exit(failed_status);
+}
+
+void child_jobs_await_at_exit(void)
+{
+    if (!waits_at_exit && owner == getpid())
+        waits_at_exit = on_exit(wait_at_exit, NULL) == 0;
 }
 
 /* The job's ranks must not hold the program's pipes and sockets open. */
@@ -113,8 +128,6 @@ static int run(char *const *words, char *const *variables, int lifeline, pid_t *
 
 enum error child_job_start(char *const *words, char *const *variables, struct child_job **child)
 {
-    if (owner != getpid())
-        on_exit(wait_at_exit, NULL);
     owner = getpid();
     reap_kept(WNOHANG);
 
@@ -157,4 +170,5 @@ int child_job_abandon(struct child_job *child)
 void child_job_keep(struct child_job *child)
 {
     list_append(&kept, &child->link);
+    child_jobs_await_at_exit();
 }

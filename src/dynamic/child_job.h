@@ -21,4 +21,8 @@ int child_job_abandon(struct child_job *child);
 /* It has been met, and is now to be waited for. */
 void child_job_keep(struct child_job *child);
 
+/* Call when the engine has stopped. If an exit handler stopped it, the wait may have had its turn
+ * too early, and now gets another. */
+void child_jobs_await_at_exit(void);
+
 #endif

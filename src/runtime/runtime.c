@@ -3,6 +3,7 @@
 #include "check/check.h"
 #include "coll/nonblocking.h"
 #include "comm/predefined.h"
+#include "dynamic/child_job.h"
 #include "dynamic/names.h"
 #include "dynamic/port.h"
 #include "io/file.h"
@@ -201,6 +202,7 @@ bool runtime_stop(bool (*is_in_use)(void), void (*leave)(void))
         if (leave)
             process_leave_job(leave);
         stages_stop(NULL);
+        child_jobs_await_at_exit();
     }
     pthread_mutex_unlock(&turn);
     return stops;

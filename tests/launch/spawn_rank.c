@@ -9,6 +9,8 @@
  *   flood, drain       send far more than a budget to the other job's rank 0, which takes them
  * later wait, wait-any, wait-own, send     one message with rank 0 of the other job, or the own one
  *   leave              disconnects
+ *   free               frees the intercommunicator, and polls for a while
+ *   defer              leaves MPI_Finalize to an exit handler
  *   say, pause, sleep, crash, abort, quit, fail */
 #include <mpi.h>
 
@@ -26,6 +28,7 @@ static char *program;
 static const char *role = "parent";
 static MPI_Comm other;
 static MPI_Info hints;
+static bool defers;
 
 static void require(bool holds, const char *what)
 {
@@ -101,6 +104,18 @@ static void say(void)
     printf("%s %d on %s is process %d\n", role, rank, host, getpid());
 }
 
+static void free_and_poll(void)
+{
+    MPI_Comm_free(&other);
+    for (int i = 0, found; i < 200; i++, usleep(1000))
+        MPI_Iprobe(0, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+}
+
+static void finalize(void)
+{
+    MPI_Finalize();
+}
+
 static void take(const char *step, const char *value)
 {
     int number = 0;
@@ -128,6 +143,10 @@ static void take(const char *step, const char *value)
         MPI_Send(&number, 1, MPI_INT, 0, 0, other);
     if (IS("leave"))
         MPI_Comm_disconnect(&other);
+    if (IS("free"))
+        free_and_poll();
+    if (IS("defer"))
+        defers = atexit(finalize) == 0;
     if (IS("say"))
         say();
     if (IS("pause") || IS("sleep"))
@@ -169,5 +188,5 @@ int main(int argc, char **argv)
             MPI_Comm_spawn(program, steps, 2, hints, 0, parents, &other, MPI_ERRCODES_IGNORE);
     }
     MPI_Info_free(&hints);
-    return MPI_Finalize();
+    return defers ? 0 : MPI_Finalize();
 }

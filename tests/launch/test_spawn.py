@@ -62,6 +62,12 @@ class OwnLauncher(Launched, Jobs):
     def test_a_parent_alone_waits_for_children_that_go_on(self):
         self.assert_ends(self.job(0, "spawn leave say fail:1 -- leave"), 3, "rank 1 .* status 3")
 
+    def test_a_parent_that_finalizes_as_it_exits_waits_for_them_too(self):
+        self.assert_ends(self.job(0, "defer spawn say fail:1 --"), 3, "rank 1 .* status 3")
+
+    def test_a_root_does_not_wait_for_children_that_wait_for_its_job(self):
+        self.assert_ends(self.job(2, "defer spawn say -- free:0"), 0)
+
     def test_a_child_that_is_slow_to_start_is_named(self):
         script(SCRATCH / "slow", "sleep 0.5")
         result = self.job(1, "try=slow", "--suspect-after=100ms")
