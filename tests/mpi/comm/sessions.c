@@ -127,6 +127,10 @@ static void freed_sends_end_with_their_session(void)
         end_with_a_freed_send(ending);
 }
 
+/* LeakSanitizer's, if it is there. A request that is never completed is the program's own leak. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+__attribute__((weak)) void __lsan_disable(void), __lsan_enable(void);
+
 /* Sums the ranks in several ways. The first call leaves its objects behind, for MPI_Finalize. */
 static void use_every_chapter(MPI_Comm parent, bool frees)
 {
@@ -168,7 +172,11 @@ static void use_every_chapter(MPI_Comm parent, bool frees)
     CHECK_EQUAL(sum, all);
     MPI_File_close(&file);
 
+    if (!frees && __lsan_disable)
+        __lsan_disable();
     MPI_Grequest_start(NULL, NULL, NULL, NULL, requests);
+    if (!frees && __lsan_enable)
+        __lsan_enable();
     requests[1] = requests[0];
     MPI_Request_free(requests);
     if (!frees)
