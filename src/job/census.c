@@ -26,12 +26,8 @@ static int place_block(const char **text, int *nodes, int rank, int size)
     return rank;
 }
 
-static bool place_ranks(const char *text, int *nodes, int size)
+static bool place_by_blocks(const char *text, int *nodes, int size)
 {
-    static const char opening[] = "(vector";
-    if (strncmp(text, opening, strlen(opening)) != 0)
-        return false;
-    text += strlen(opening);
     int period = 0;
     do
         period = place_block(&text, nodes, period, size);
@@ -39,6 +35,37 @@ static bool place_ranks(const char *text, int *nodes, int size)
     for (int rank = period; period > 0 && rank < size; rank++)
         nodes[rank] = nodes[rank - period];
     return period > 0;
+}
+
+/* Each run of the first host's ranks opens a round, in which every host gets as many. Any rounds
+ * after its last are those of larger hosts, and go on without it. */
+static bool place_like_first_host(const char *text, int *nodes, int size)
+{
+    int each = 0, start = 0, period = 0, previous = -1;
+    for (char *end; *text; text = end + (*end == ',')) {
+        long listed = strtol(text, &end, 10);
+        if (end == text || listed <= previous || listed >= size || (previous < 0 && listed > 0))
+            return false;
+        if (listed > previous + 1) {
+            for (int rank = start; rank < listed; rank++)
+                nodes[rank] = (rank - start) / each;
+            period = (int)listed - start;
+            start = (int)listed;
+        }
+        each += period == 0;
+        previous = (int)listed;
+    }
+    for (int at = 0; period > each && at < size - start; at++)
+        nodes[start + at] = (at < period ? at : each + (at - period) % (period - each)) / each;
+    return period > each;
+}
+
+static bool place_ranks(const char *text, int *nodes, int size)
+{
+    static const char opening[] = "(vector";
+    return strncmp(text, opening, strlen(opening)) == 0
+               ? place_by_blocks(text + strlen(opening), nodes, size)
+               : place_like_first_host(text, nodes, size);
 }
 
 int *census_row(const char *process_mapping, int size)
@@ -61,18 +88,45 @@ int *census_row(const char *process_mapping, int size)
 
 /* Gathering. */
 
-struct census census_begin(const struct launcher *launcher, const int *row, int size, int place,
+/* A key is put only once, and a rank's place is not yet known when it puts its first tally. */
+static const char *tally_key(const struct census *census)
+{
+    return census->span == 1 ? "job_host" : "job_tally";
+}
+
+static void put_tally(struct census *census)
+{
+    census->tally.first = census->stretches[0];
+    census->launcher->put(tally_key(census), &census->tally, sizeof census->tally);
+    if (census->tally.stretch_count > 1)
+        census->launcher->put("job_stretches", census->stretches + 1,
+                              ((size_t)census->tally.stretch_count - 1) * sizeof *census->stretches);
+}
+
+struct census census_begin(const struct launcher *launcher, int size,
                            const struct host_identity *identity)
 {
     struct host_identity host = *identity;
     host.isolation = (struct isolation){0};
     struct host_stretch own = {host_identity_key(&host), identity->isolation, 1};
-    return (struct census){launcher,
-                           row,
-                           size,
-                           place,
-                           .tally.stretch_count = 1,
-                           .stretches = memory_duplicate(&own, sizeof own)};
+    struct census census = {launcher, .size = size, .span = 1, .tally.stretch_count = 1,
+                            .stretches = memory_duplicate(&own, sizeof own)};
+    put_tally(&census);
+    return census;
+}
+
+static void drop_out(struct census *census)
+{
+    free(census->stretches);
+    census->stretches = NULL;
+}
+
+void census_take_place(struct census *census, const int *row, int place)
+{
+    census->row = row;
+    census->place = place;
+    if (place % CENSUS_FAN != 0)
+        drop_out(census);
 }
 
 static void note_host_mates(struct census_tally *tally, const struct isolation *one,
@@ -85,7 +139,7 @@ static void note_host_mates(struct census_tally *tally, const struct isolation *
 static void add_tally_of(struct census *census, int rank)
 {
     struct census_tally *own = &census->tally, theirs;
-    census->launcher->get(rank, "job_tally", &theirs, sizeof theirs);
+    census->launcher->get(rank, tally_key(census), &theirs, sizeof theirs);
     if (theirs.stretch_count < 1 || theirs.stretch_count > census->span)
         fatal("rank %d's list of hosts is not that of a job of %d ranks", rank, census->size);
     own->is_isolated |= theirs.is_isolated;
@@ -103,14 +157,6 @@ static void add_tally_of(struct census *census, int rank)
     census->launcher->get(rank, "job_stretches", census->stretches + own->stretch_count,
                           ((size_t)theirs.stretch_count - 1) * sizeof theirs.first);
     own->stretch_count += theirs.stretch_count - 1;
-}
-
-static void put_tally(struct census *census)
-{
-    census->tally.first = census->stretches[0];
-    census->launcher->put("job_tally", &census->tally, sizeof census->tally);
-    census->launcher->put("job_stretches", census->stretches + 1,
-                          ((size_t)census->tally.stretch_count - 1) * sizeof *census->stretches);
 }
 
 /* Stretches that are not neighbours may share a host too, as when it was named twice. */
@@ -152,9 +198,9 @@ bool census_step(struct census *census)
 {
     if (census->span >= census->size)
         return false;
-    int64_t span = census->span ? census->span * CENSUS_FAN : 1;
+    int64_t span = census->span * CENSUS_FAN;
     int64_t end = MIN(census->place + span, census->size);
-    if (census->stretches && span > 1)
+    if (census->stretches)
         for (int64_t place = census->place + census->span; place < end; place += census->span)
             add_tally_of(census, census->row[place]);
     census->span = span;
@@ -165,8 +211,7 @@ bool census_step(struct census *census)
         put_layout(census);
     else
         put_tally(census);
-    free(census->stretches);
-    census->stretches = NULL;
+    drop_out(census);
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* Finding out which ranks share a host, through the launcher's store, with few lookups for each.
  *
- * Ranks stand in a row, and each puts its host's key. After each fence, the first of every
+ * Each rank puts its host's key, and ranks stand in a row. After each fence, the first of every
  * CENSUS_FAN that remain reads what the others have put, and joins neighbours that have the same
  * key. The last one left puts the layout. The launcher's map only orders the row, so that ranks of
  * one host are neighbours: a wrong map, or none, costs lookups and changes no result. */
@@ -36,13 +36,15 @@ struct census {
 };
 
 /* The row for a map such as "(vector,(0,4,16))", whose blocks give a first node, a number of nodes
- * and the ranks on each, and repeat. For any other text it is in rank order. Free it. */
+ * and the ranks on each, and repeat. For a list of rank 0's host, such as "0,4,8", it is the row in
+ * which the others were dealt out as those were. For any other text it is in rank order. Free it. */
 int *census_row(const char *process_mapping, int size);
 
-/* Every rank begins, with the same row, and then calls job_fence() after each step that returns
- * true. */
-struct census census_begin(const struct launcher *launcher, const int *row, int size, int place,
+/* Every rank of a job of several begins, and calls job_fence(). It then takes its place, in the
+ * same row as all others, and calls job_fence() after each step that returns true. */
+struct census census_begin(const struct launcher *launcher, int size,
                            const struct host_identity *identity);
+void census_take_place(struct census *census, const int *row, int place);
 bool census_step(struct census *census);
 
 /* After the last step. If the ranks of any host are isolated from each other, the bridge `serves`

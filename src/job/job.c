@@ -55,12 +55,14 @@ struct host_identity job_host_identity(void)
 
 static void layout_exchange(void)
 {
+    struct host_identity identity = job_host_identity();
+    struct census census = census_begin(launcher, job.size, &identity);
+    job_fence();
     int *row = census_row(job.size > CENSUS_FAN ? launcher->process_mapping() : "", job.size);
     int place = 0;
     while (row[place] != job.rank)
         place++;
-    struct host_identity identity = job_host_identity();
-    struct census census = census_begin(launcher, row, job.size, place, &identity);
+    census_take_place(&census, row, place);
     while (census_step(&census))
         job_fence();
     struct isolation_bridge bridge;

@@ -27,8 +27,8 @@ struct launcher {
     enum error (*rejoin)(struct launch_info *info); /* needs to set only the leader */
     bool needs_joint_leave;                         /* see job_needs_joint_leave() */
 
-    /* Where it has put the ranks, as census_row() reads it; empty if it does not say. Valid until
-     * the next call here. A job of one has none. */
+    /* Where it has put the ranks, as census_row() reads it; empty if it does not say. For use after
+     * the first fence, and valid until the next call here. A job of one has none. */
     const char *(*process_mapping)(void);
 
     /* Only in an open start. See job_attendance(). */

@@ -22,6 +22,8 @@ static struct {
     __typeof__(PMIx_Error_string) *error_string;
 } pmix;
 
+#define MAPPING_KEY "weir.job_mapping"
+
 static pmix_proc_t self;
 static int named_count; /* of the ranks that a fence names; 0 stands for all */
 
@@ -78,6 +80,34 @@ static int number_get(pmix_rank_t rank, const char *key)
     return number;
 }
 
+/* NULL if the launcher does not say. Optional, or a server that lacks the key might wait for some
+ * rank to put it. The caller frees the result. */
+static char *string_get(pmix_rank_t rank, const char *key)
+{
+    pmix_info_t optional = {.key = PMIX_OPTIONAL, .value = {PMIX_BOOL, .data.flag = true}};
+    pmix_proc_t owner = self;
+    owner.rank = rank;
+    pmix_value_t *value;
+    if (pmix.get(&owner, key, &optional, 1, &value) != PMIX_SUCCESS)
+        return NULL;
+    char *string = value->type == PMIX_STRING ? value->data.string : NULL;
+    free(value);
+    return string;
+}
+
+/* Only Slurm gives the whole map. Clients are not shown PMIX_PROC_MAP, and asking for each node's
+ * ranks would take a lookup a node. But every server must list the ranks of its own node, and
+ * rank 0's show how all were dealt out. It speaks for all, since they must agree. */
+static void put_mapping(void)
+{
+    char *mapping = string_get(PMIX_RANK_WILDCARD, PMIX_ANL_MAP);
+    if (!mapping)
+        mapping = string_get(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS);
+    pmix_value_t object = {PMIX_STRING, .data.string = mapping && *mapping ? mapping : "unknown"};
+    check(pmix.put(PMIX_GLOBAL, MAPPING_KEY, &object), "to take a value");
+    free(mapping);
+}
+
 static enum error pmix_join(struct launch_info *info)
 {
     enum error error = library_load();
@@ -99,6 +129,8 @@ static enum error pmix_join(struct launch_info *info)
     snprintf(info->name, sizeof info->name, "%.*s", (int)sizeof info->name - 1, self.nspace);
     if (info->rank < 0 || info->rank >= info->size)
         return error_set(ERR_OTHER, "PMIx gives rank %d in a job of %d", info->rank, info->size);
+    if (info->rank == 0)
+        put_mapping();
     return OK;
 }
 
@@ -155,22 +187,15 @@ static void pmix_get(int process, const char *key, void *value, size_t bytes)
     free(object);
 }
 
-/* Optional, or a server that lacks it might wait for some rank to put it. */
 static const char *pmix_process_mapping(void)
 {
-    static char mapping[1024];
-    pmix_info_t optional = {.key = PMIX_OPTIONAL, .value = {PMIX_BOOL, .data.flag = true}};
-    pmix_proc_t all = self;
-    all.rank = PMIX_RANK_WILDCARD;
+    static char *mapping;
     pmix_value_t *value;
-    if (pmix.get(&all, PMIX_ANL_MAP, &optional, 1, &value) != PMIX_SUCCESS)
-        return "";
-    if (value->type == PMIX_STRING && value->data.string) {
-        snprintf(mapping, sizeof mapping, "%s", value->data.string);
-        free(value->data.string);
-    }
+    check(value_get(0, MAPPING_KEY, &value), "to find a rank's value");
+    free(mapping);
+    mapping = value->type == PMIX_STRING ? value->data.string : NULL;
     free(value);
-    return mapping;
+    return mapping ? mapping : "";
 }
 
 /* Without the fence, a host whose ranks have all left no longer serves the others. */

@@ -18,6 +18,9 @@ target_link_libraries(test-network-spawn-rank PRIVATE mpi)
 add_test_program(network/ballots test-network-ballots ballots.c)
 target_link_libraries(test-network-ballots PRIVATE core)
 
+add_test_program(network/census_row test-network-census-row census_row.c)
+target_link_libraries(test-network-census-row PRIVATE core)
+
 add_test_program(network/pinned test-network-pinned pinned.c)
 target_link_libraries(test-network-pinned PRIVATE mpi)
 

@@ -18,6 +18,13 @@ succeeds salloc -Q -N 2 -n 16 srun sh -c '[ "$SLURM_PROCID" != 0 ] || exec "$@"'
     "$build/bin/mpiexec" -n 2 --map-by node hostname
 says '^n1$' '^n2$'
 
+behaviour "PMIx tells how ranks were dealt out, with Slurm's map or without"
+succeeds srun -QO --mpi=pmix -N 2 -n 6 --distribution=cyclic "$programs/census_row"
+says '^0 2 4 1 3 5$'
+succeeds mpiexec.openmpi --allow-run-as-root --mca plm_rsh_agent on-host --host n1:3,n2:3 \
+    --map-by node --bind-to none "$programs/census_row"
+says '^0 2 4 1 3 5$'
+
 behaviour "PMIx leaves the program's signals alone"
 succeeds launch pmix 2 "$scenarios" signals
 

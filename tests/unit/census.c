@@ -2,6 +2,7 @@
 #include "job/census.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -9,7 +10,7 @@
 
 #include <cmocka.h>
 
-enum { LARGE = 100000, RANKS_PER_HOST = 100, PIECE_BYTES = 256, KEY_COUNT = 4 };
+enum { LARGE = 100000, RANKS_PER_HOST = 100, PIECE_BYTES = 256, KEY_COUNT = 5 };
 
 static struct value {
     void *data;
@@ -23,7 +24,7 @@ static int lookups[LARGE], running, fence_count;
 
 static struct value *value_of(int rank, const char *key)
 {
-    static const char *const keys[] = {"job_tally", "job_stretches", "job_summary", "job_runs"};
+    static const char *const keys[] = {"job_host", "job_tally", "job_stretches", "job_summary", "job_runs"};
     int at = 0;
     while (at < KEY_COUNT - 1 && strcmp(key, keys[at]) != 0)
         at++;
@@ -56,10 +57,13 @@ static struct outcome take_census(const char *mapping, int size)
 {
     static const struct launcher launcher = {.put = put, .get = get};
     int *row = census_row(mapping, size);
+    fence_count = 0;
+    for (running = 0; running < size; running++)
+        censuses[running] = census_begin(&launcher, size, &identities[running]);
     for (int place = 0; place < size; place++)
-        censuses[row[place]] = census_begin(&launcher, row, size, place, &identities[row[place]]);
+        census_take_place(&censuses[row[place]], row, place);
     memset(lookups, 0, sizeof lookups);
-    for (fence_count = 0;; fence_count++) {
+    for (fence_count = 1;; fence_count++) {
         int fencing_count = 0;
         for (running = 0; running < size; running++)
             fencing_count += census_step(&censuses[running]);
@@ -104,6 +108,16 @@ static void count_lookups(const char *what, const char *mapping, int size, int l
     assert_false(outcome.bridge.serves);
 }
 
+static void count_with_first_host(const char *what, int size, int limit)
+{
+    struct text list = {0};
+    for (int rank = 0; rank < size; rank++)
+        if (identities[rank].network_namespace == 0)
+            text_add(&list, rank ? ",%d" : "%d", rank);
+    count_lookups(what, list.chars, size, limit);
+    free(list.chars);
+}
+
 static void lookups_are_few_with_a_map_or_in_blocks(void **state)
 {
     (void)state;
@@ -115,8 +129,29 @@ static void lookups_are_few_with_a_map_or_in_blocks(void **state)
         place(size, 1, host_count);
         snprintf(mapping, sizeof mapping, "(vector,(0,%d,1))", host_count);
         count_lookups("dealt out, with a map", mapping, size, 400);
+        count_with_first_host("dealt out, with the first host's ranks", size, 400);
     }
     count_lookups("dealt out, with no map", "", LARGE, LARGE / 5);
+}
+
+/* The first of 100 hosts has `first_slots`, and the others 50 or 100. */
+static int deal(int block, int first_slots, int smaller_count)
+{
+    int size = 0;
+    for (int used = 0; used < 100; used += block)
+        for (int host = 0; host < 100; host++)
+            for (int at = 0; at < block; at++)
+                if (used < (host == 0 ? first_slots : host < 100 - smaller_count ? 100 : 50))
+                    identities[size++] = (struct host_identity){.network_namespace = (uint64_t)host};
+    return size;
+}
+
+static void the_first_host_shows_blocks_and_uneven_hosts(void **state)
+{
+    (void)state;
+    count_with_first_host("dealt out in fives", deal(5, 100, 0), 200);
+    count_with_first_host("a small first host", deal(1, 30, 0), 200);
+    count_with_first_host("some small hosts", deal(2, 100, 33), 200);
 }
 
 static const char *const mappings[] = {
@@ -128,6 +163,11 @@ static const char *const mappings[] = {
     "(vector,(0,2,3),(0,0,0))",
     "(vector,(0,2,3),(2,",
     "(vector)",
+    "0,3,6",
+    "0,1,2,4,5",
+    "0,1,5,6,99999999999999999999",
+    "1,3",
+    "0,2,,",
 };
 
 static void no_map_changes_the_result(void **state)
@@ -169,6 +209,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lookups_are_few_with_a_map_or_in_blocks),
+        cmocka_unit_test(the_first_host_shows_blocks_and_uneven_hosts),
         cmocka_unit_test(no_map_changes_the_result),
         cmocka_unit_test(only_isolation_within_a_host_needs_a_bridge),
     };
