@@ -100,7 +100,8 @@ static void put_tally(struct census *census)
     census->launcher->put(tally_key(census), &census->tally, sizeof census->tally);
     if (census->tally.stretch_count > 1)
         census->launcher->put("job_stretches", census->stretches + 1,
-                              ((size_t)census->tally.stretch_count - 1) * sizeof *census->stretches);
+                              ((size_t)census->tally.stretch_count - 1) *
+                                  sizeof *census->stretches);
 }
 
 struct census census_begin(const struct launcher *launcher, int size,

@@ -37,7 +37,8 @@ struct census {
 
 /* The row for a map such as "(vector,(0,4,16))", whose blocks give a first node, a number of nodes
  * and the ranks on each, and repeat. For a list of rank 0's host, such as "0,4,8", it is the row in
- * which the others were dealt out as those were. For any other text it is in rank order. Free it. */
+ * which the others were dealt out as those were. For any other text it is in rank order. Free it.
+ */
 int *census_row(const char *process_mapping, int size);
 
 /* Every rank of a job of several begins, and calls job_fence(). It then takes its place, in the

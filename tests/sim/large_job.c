@@ -10,6 +10,12 @@
 
 enum { CONTACT_LIMIT = 400, COORDINATOR_BYTES_PER_RANK = 400, OTHER_BYTES = 4 * MIB };
 
+/* Asking every rank directly takes long in a larger job. */
+enum { COMPARED_RANK_LIMIT = 30000 };
+
+/* The least for the cases of two jobs. The bitmap of so many takes more than a packet. */
+enum { CONNECTED_RANKS = 40000 };
+
 static int size;
 
 static const char *receive_from(int source, struct wait_for *wait_for)
@@ -73,6 +79,34 @@ static bool is_root(int rank)
     return rank == 0;
 }
 
+/* The child waits for its parent, the last of the first job, and that one for the child. Each is
+ * the last process that the other knows. */
+static const char *family(int rank, struct wait_for *wait_for)
+{
+    (void)rank;
+    return receive_from(size - 1, wait_for);
+}
+
+static bool is_outside_family(int rank)
+{
+    return rank < size - 2;
+}
+
+/* Rank 0 waits for its child or the last of its own job, so only it can prove anything. */
+static const char *spawner(int rank, struct wait_for *wait_for)
+{
+    if (rank == 0) {
+        wait_for_member(wait_for, &(struct rank_map){.size = 2, .first = size - 2, .stride = 1});
+        return "MPI_Recv";
+    }
+    return rank < size - 2 ? broadcast(rank, wait_for) : receive_from(rank == size - 1, wait_for);
+}
+
+static bool is_bystander(int rank)
+{
+    return rank > 0 && rank < size - 2;
+}
+
 /* No `words` means that nothing may be printed. */
 static bool check(const char *name, struct large_job job, const char *words, bool ends)
 {
@@ -90,7 +124,7 @@ static bool check(const char *name, struct large_job job, const char *words, boo
     if (got.most_contacts > CONTACT_LIMIT || got.most_other_bytes > OTHER_BYTES ||
         got.most_coordinator_bytes > (int64_t)MIB + (int64_t)size * COORDINATOR_BYTES_PER_RANK)
         fault = "a rank has too many contacts, or too much memory";
-    if (words && size <= 8 * BITMAP_LIMIT_BYTES) {
+    if (words && size <= COMPARED_RANK_LIMIT) {
         job.asks_directly = true;
         struct large_outcome direct = large_world_run(&job, 2 * duration_ns);
         printf("asking directly: %d contacts, %lld KiB\n", direct.most_contacts,
@@ -129,5 +163,18 @@ int main(int argc, char **argv)
                       (struct large_job){.computes = is_root, broadcast}, NULL, false);
     is_right &= check("a ring with a packet in flight",
                       (struct large_job){.describe = ring, .loses_packet = true}, NULL, false);
+
+    struct large_job spawning = {.describe = spawner, .has_child = true};
+    is_right &= check("a spawner, its child and bystanders", spawning, "rank 0 of child job", true);
+
+    size = MAX(size, CONNECTED_RANKS);
+    spawning.computes = is_bystander;
+    is_right &= check("the same, while those compute", spawning, "deadlock: 3 of the", false);
+    struct large_job two_jobs = {
+        .computes = is_outside_family, family, .has_child = true, .parent = size - 2};
+    is_right &= check("a child that finds a deadlock with its parent", two_jobs,
+                      "deadlock: 2 of the", false);
+    two_jobs.loses_packet = true;
+    is_right &= check("the same, with a packet in flight", two_jobs, NULL, false);
     return !is_right;
 }

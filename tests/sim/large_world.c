@@ -50,6 +50,7 @@ static int64_t clock_ns;
 static struct platform platform; /* both are the running rank's */
 static struct idle idle;
 static struct packet *claimed;
+static struct process_table parents_table, childs_table;
 
 /* The heap, which the linker's --wrap brings here. Link-time optimisation does not know that. */
 #define WRAPPER __attribute__((used))
@@ -119,6 +120,21 @@ static struct event event_take(void)
 
 /* The network. */
 
+static bool is_child(const struct rank *rank)
+{
+    return job->has_child && rank == &ranks[job->size - 1];
+}
+
+static struct rank *rank_known_as(const struct rank *knower, int process)
+{
+    return &ranks[is_child(knower) ? (process + job->size - 1) % job->size : process];
+}
+
+static int process_of(const struct rank *knower, const struct rank *rank)
+{
+    return (int)(rank - ranks + is_child(knower)) % job->size;
+}
+
 static bool computes(const struct rank *rank)
 {
     return job->computes && job->computes((int)(rank - ranks));
@@ -138,7 +154,7 @@ static struct packet_view claim(struct route *route, size_t bytes)
 static void commit(struct route *route)
 {
     struct connection *connection = CONTAINER_OF(route, struct connection, route);
-    struct rank *to = &ranks[route->process];
+    struct rank *to = rank_known_as(connection->owner, route->process);
     connection->unread_count++;
     to->read_until_ns =
         MAX(MAX(clock_ns, connection->ready_ns) + WIRE_NS, to->read_until_ns) + READING_NS;
@@ -230,7 +246,7 @@ static bool is_over(void *unused)
 static void describe(void *unused, struct wait_for *wait_for)
 {
     (void)unused;
-    running->waiter.origin.name = job->describe(platform.process, wait_for);
+    running->waiter.origin.name = job->describe((int)(running - ranks), wait_for);
 }
 
 /* Ranks. */
@@ -243,7 +259,11 @@ static void switch_to(struct rank *rank)
     if (!rank)
         return;
     memcpy(&idle, rank->idle, sizeof rank->idle);
-    platform.process = (int)(rank - ranks);
+    platform.process = process_of(rank, rank);
+    platform.processes = is_child(rank)                                  ? &childs_table
+                         : job->has_child && rank == &ranks[job->parent] ? &parents_table
+                                                                         : NULL;
+    platform.process_count = job->size - (job->has_child && !platform.processes);
 }
 
 static void attend(void)
@@ -262,21 +282,24 @@ static void attend(void)
 static void dispatch(struct query_peer *peer, struct packet_view view)
 {
     struct coordinator *coordinator = &running->coordinator;
+    struct translation room;
     bool is_sound =
         view.packet->kind == PACKET_RELAY   ? coordinator_on_relay(coordinator, peer, view)
         : view.packet->kind == PACKET_QUERY ? queries_on_query(&running->queries, peer, view)
-                                            : queries_on_answer(&running->queries, peer, view);
+                                            : translate_answer(&platform, &view, &room) &&
+                                                  queries_on_answer(&running->queries, peer, view);
     assert(is_sound);
     if (view.packet->kind == PACKET_ANSWER)
         coordinator_on_answer(coordinator, peer->channel->process, view);
-    if (view.packet->kind == PACKET_QUERY && view.packet->id == QUERY_WAIT)
+    if (view.packet->kind == PACKET_QUERY && view.packet->id == QUERY_WAIT &&
+        translate_has_same_reach(&platform, view.packet))
         coordinator_on_rival(coordinator, peer->channel->process);
 }
 
 static void deliver(const struct event *event)
 {
     struct connection *sender = event->from;
-    struct connection *own = connection_to((int)(sender->owner - ranks), clock_ns);
+    struct connection *own = connection_to(process_of(running, sender->owner), clock_ns);
     if (computes(running))
         return;
     dispatch(&own->peer, (struct packet_view){event->packet, event->packet + 1});
@@ -326,6 +349,24 @@ static void rank_end(struct rank *rank)
     map_destroy(&rank->connections);
 }
 
+static struct process_table table_with(struct process_name own, struct process_name other,
+                                       enum kinship kinship)
+{
+    struct process_table table = process_table_of_job(own.job_size, NULL, 0);
+    process_table_open(&table, own.job_id, NULL);
+    process_table_connect(&table, other, 0, "other", kinship);
+    return table;
+}
+
+/* A proof must count it at both ends. */
+static void send_one_packet(struct rank *from, struct rank *to)
+{
+    switch_to(from);
+    connection_to(process_of(from, to), clock_ns)->channel.packets_out++;
+    switch_to(to);
+    connection_to(process_of(to, from), clock_ns)->channel.packets_in += !job->loses_packet;
+}
+
 struct large_outcome large_world_run(const struct large_job *chosen, int64_t duration_ns)
 {
     static struct link between_hosts;
@@ -333,8 +374,7 @@ struct large_outcome large_world_run(const struct large_job *chosen, int64_t dur
     outcome = (struct large_outcome){0};
     text_add(&outcome.printed, "%s", "");
     clock_ns = SECOND_NS;
-    platform = (struct platform){.process_count = job->size,
-                                 .remote = &between_hosts,
+    platform = (struct platform){.remote = &between_hosts,
                                  .now_ns = now_ns,
                                  .take_stack = take_stack,
                                  .name_stack = name_stack,
@@ -342,10 +382,12 @@ struct large_outcome large_world_run(const struct large_job *chosen, int64_t dur
                                  .claim_notice = claim_notice,
                                  .end_job = end_job};
     ranks = memory_zeroed((size_t)job->size, sizeof *ranks);
+    const struct process_name parent = {1, job->parent, job->size - 1}, child = {2, 0, 1};
+    parents_table = table_with(parent, child, KINSHIP_CHILD);
+    childs_table = table_with(child, parent, KINSHIP_PARENT);
     for (int rank = 0; rank < job->size; rank++)
         rank_start(&ranks[rank]);
-    if (job->loses_packet)
-        connection_to(0, clock_ns)->channel.packets_out++;
+    send_one_packet(&ranks[job->size - 1], &ranks[job->parent]);
 
     while (event_count > 0 && events[0].at_ns < SECOND_NS + duration_ns && !outcome.was_ended) {
         struct event event = event_take();
@@ -366,5 +408,7 @@ struct large_outcome large_world_run(const struct large_job *chosen, int64_t dur
     for (int rank = 0; rank < job->size; rank++)
         rank_end(&ranks[rank]);
     free(ranks);
+    process_table_destroy(&parents_table);
+    process_table_destroy(&childs_table);
     return outcome;
 }

@@ -12,8 +12,13 @@ struct large_job {
 
     /* Returns the name of the call. */
     const char *(*describe)(int rank, struct wait_for *wait_for);
-    bool loses_packet; /* from the last rank to the first */
+    bool loses_packet; /* the one that the last rank has sent to `parent` */
     bool asks_directly;
+
+    /* The last rank is a job of its own, which only `parent` is connected to. It numbers itself 0,
+     * and the others from 1. */
+    bool has_child;
+    int parent;
 };
 
 struct large_outcome {

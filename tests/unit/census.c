@@ -24,7 +24,8 @@ static int lookups[LARGE], running, fence_count;
 
 static struct value *value_of(int rank, const char *key)
 {
-    static const char *const keys[] = {"job_host", "job_tally", "job_stretches", "job_summary", "job_runs"};
+    static const char *const keys[] = {"job_host", "job_tally", "job_stretches", "job_summary",
+                                       "job_runs"};
     int at = 0;
     while (at < KEY_COUNT - 1 && strcmp(key, keys[at]) != 0)
         at++;
@@ -142,7 +143,8 @@ static int deal(int block, int first_slots, int smaller_count)
         for (int host = 0; host < 100; host++)
             for (int at = 0; at < block; at++)
                 if (used < (host == 0 ? first_slots : host < 100 - smaller_count ? 100 : 50))
-                    identities[size++] = (struct host_identity){.network_namespace = (uint64_t)host};
+                    identities[size++] =
+                        (struct host_identity){.network_namespace = (uint64_t)host};
     return size;
 }
 

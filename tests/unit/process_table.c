@@ -127,8 +127,8 @@ static struct wait_record as_job_22_hears(struct wait_edge edge)
 
     struct packet_view view = {&sent_packet, sent_payload};
     struct translation room;
-    assert_true(translate_receive(&(struct platform){.process_count = 6, .processes = &receiver},
-                                  &view, &room));
+    assert_true(translate_answer(&(struct platform){.process_count = 6, .processes = &receiver},
+                                 &view, &room));
     memcpy(&record, view.payload, view.packet->bytes);
     assert_true(record.flags & RECORD_KNOWS_OUTSIDERS);
     process_table_destroy(&sender);

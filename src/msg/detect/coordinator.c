@@ -1,5 +1,6 @@
 #include "msg/detect/coordinator.h"
 
+#include "base/memory.h"
 #include "os/clock.h"
 #include "stall/range.h"
 #include "stall/report.h"
@@ -47,18 +48,18 @@ void coordinator_end(struct coordinator *coordinator)
 {
     round_end(&coordinator->round);
     round_end(&coordinator->earlier);
-    round_end(&coordinator->followed);
+    round_end(&coordinator->direct);
     relay_abandon(&coordinator->relay);
     likenesses_destroy(&coordinator->likenesses);
     analysis_destroy(&coordinator->analysis);
+    free(coordinator->bitmap);
+    coordinator->bitmap = NULL;
     coordinator->stage = STAGE_NONE;
 }
 
 static bool uses_tree(const struct coordinator *coordinator)
 {
-    int count = coordinator->platform->process_count;
-    return count > coordinator->direct_rank_limit &&
-           count == platform_own_count(coordinator->platform);
+    return platform_own_count(coordinator->platform) > coordinator->direct_rank_limit;
 }
 
 static int64_t patience_ns(struct coordinator *coordinator)
@@ -71,7 +72,7 @@ static void begin_stage(struct coordinator *coordinator, int stage, enum query_k
                         int64_t now_ns)
 {
     round_end(&coordinator->earlier);
-    round_end(&coordinator->followed);
+    round_end(&coordinator->direct);
     coordinator->earlier = coordinator->round;
     coordinator->round = (struct query_round){0};
     round_begin(&coordinator->round, coordinator->queries, kind);
@@ -81,60 +82,71 @@ static void begin_stage(struct coordinator *coordinator, int stage, enum query_k
     coordinator->awaited_count = 0;
 }
 
-/* Asks the stuck ranks, or in a round of waits, all. */
-static void ask_along_tree(struct coordinator *coordinator, uint8_t flags)
+static size_t bitmap_bytes(const struct coordinator *coordinator)
 {
+    return coordinator->verdict == VERDICT_ENDED ? 0
+                                                 : ((size_t)coordinator->analysis.count + 7) / 8;
+}
+
+static uint8_t query_flags(const struct coordinator *coordinator)
+{
+    return coordinator->round.kind == QUERY_DESCRIPTION ? (uint8_t)coordinator->verdict : 0;
+}
+
+static void ask_directly(struct coordinator *coordinator, int process)
+{
+    struct query_round *round = uses_tree(coordinator) ? &coordinator->direct : &coordinator->round;
+    round_ask(round, process, query_flags(coordinator), coordinator->bitmap,
+              round->kind == QUERY_PROOF ? bitmap_bytes(coordinator) : 0);
+}
+
+/* With no `members`, all. */
+static void ask_along_tree(struct coordinator *coordinator, const bool *members)
+{
+    const struct platform *platform = coordinator->platform;
     struct query_round *round = &coordinator->round;
-    bool asks_all = round->kind == QUERY_WAIT || coordinator->verdict == VERDICT_ENDED;
-    const bool *members = asks_all ? NULL : coordinator->analysis.stuck;
-    for (int rank = 0; rank < round->process_count; rank++)
-        if (asks_all || members[rank])
-            round_await(round, rank);
-    relay_ask(&coordinator->relay, round->kind, flags, members);
+    round_begin(&coordinator->direct, coordinator->queries, round->kind);
+    for (int process = 0; process < round->process_count; process++) {
+        if ((members && !members[process]) || !platform_reaches(platform, process))
+            continue;
+        round_await(round, process);
+        if (process >= platform_own_count(platform))
+            ask_directly(coordinator, process);
+    }
+    relay_ask(&coordinator->relay, round->kind, query_flags(coordinator), members);
 }
 
 static void ask_for_all_waits(struct coordinator *coordinator, int stage, int64_t now_ns)
 {
     int count = coordinator->platform->process_count;
     begin_stage(coordinator, stage, QUERY_WAIT, now_ns);
-    if (uses_tree(coordinator)) {
-        ask_along_tree(coordinator, 0);
-        round_begin(&coordinator->followed, coordinator->queries, QUERY_WAIT);
-        round_ask(&coordinator->followed, coordinator->platform->process, 0, NULL, 0);
-        return;
-    }
-    for (int after = 0; after < count; after++)
-        round_ask(&coordinator->round, (coordinator->platform->process + after) % count, 0, NULL,
-                  0);
+    if (uses_tree(coordinator))
+        ask_along_tree(coordinator, NULL);
+    for (int after = 0; after < (uses_tree(coordinator) ? 1 : count); after++)
+        ask_directly(coordinator, (coordinator->platform->process + after) % count);
 }
 
-static void ask_for_proof(struct coordinator *coordinator, int stage, int64_t now_ns)
+static void ask_the_stuck(struct coordinator *coordinator, int stage, enum query_kind kind,
+                          int64_t now_ns)
 {
     const struct analysis *analysis = &coordinator->analysis;
-    begin_stage(coordinator, stage, QUERY_PROOF, now_ns);
+    begin_stage(coordinator, stage, kind, now_ns);
     if (uses_tree(coordinator)) {
-        ask_along_tree(coordinator, 0);
+        ask_along_tree(coordinator, coordinator->verdict == VERDICT_ENDED ? NULL : analysis->stuck);
         return;
     }
-    unsigned char bitmap[BITMAP_LIMIT_BYTES] = {0};
-    size_t bytes = coordinator->verdict == VERDICT_ENDED ? 0 : ((size_t)analysis->count + 7) / 8;
-    for (int rank = 0; bytes && rank < analysis->count; rank++)
-        bitmap[rank / 8] |= (unsigned char)(analysis->stuck[rank] << rank % 8);
     for (int rank = 0; rank < analysis->count; rank++)
         if (analysis->stuck[rank])
-            round_ask(&coordinator->round, rank, 0, bitmap, bytes);
+            ask_directly(coordinator, rank);
 }
 
-static void ask_for_descriptions(struct coordinator *coordinator, int64_t now_ns)
+static void begin_proof(struct coordinator *coordinator, int64_t now_ns)
 {
-    begin_stage(coordinator, STAGE_DESCRIPTIONS, QUERY_DESCRIPTION, now_ns);
-    if (uses_tree(coordinator)) {
-        ask_along_tree(coordinator, (uint8_t)coordinator->verdict);
-        return;
-    }
-    for (int rank = 0; rank < coordinator->analysis.count; rank++)
-        if (coordinator->analysis.stuck[rank])
-            round_ask(&coordinator->round, rank, (uint8_t)coordinator->verdict, NULL, 0);
+    const struct analysis *analysis = &coordinator->analysis;
+    coordinator->bitmap = memory_zeroed(bitmap_bytes(coordinator), 1);
+    for (int rank = 0; bitmap_bytes(coordinator) && rank < analysis->count; rank++)
+        coordinator->bitmap[rank / 8] |= (unsigned char)(analysis->stuck[rank] << rank % 8);
+    ask_the_stuck(coordinator, STAGE_FIRST_PROOF, QUERY_PROOF, now_ns);
 }
 
 /* In an order on which every coordinator agrees. */
@@ -188,31 +200,40 @@ static bool analyse(struct coordinator *coordinator, enum verdict verdict)
                  coordinator->settings->suspect_after_ns);
     coordinator->verdict =
         verdict == VERDICT_PROVEN && is_everybody_stuck(coordinator) ? VERDICT_ENDED : verdict;
-    if (coordinator->verdict == VERDICT_PROVEN && count > 8 * BITMAP_LIMIT_BYTES &&
-        !uses_tree(coordinator))
-        return false;
     return new_cause(coordinator) >= 0;
 }
 
 /* Of a range, those after this rank come first, since they would be the next to coordinate. */
 static void follow_beside_tree(struct coordinator *coordinator, const struct wait_record *record)
 {
-    struct query_round *round = &coordinator->followed;
+    const struct platform *platform = coordinator->platform;
+    struct query_round *round = &coordinator->direct;
+    int limit = FOLLOWED_BESIDE_TREE + reached_count(platform) - platform_own_count(platform);
     for (uint32_t i = 0; i < record->edge_count; i++) {
         struct range range = range_of_edge(&record->edges[i], round->process_count);
-        int start = MAX(coordinator->platform->process - range.first, 0) / range.stride;
-        for (int at = 0; at < range.count && round->asked_count < FOLLOWED_BESIDE_TREE; at++)
+        int start = MAX(platform->process - range.first, 0) / range.stride;
+        for (int at = 0; at < range.count && round->asked_count < limit; at++)
             round_ask(round, range_rank(range, (start + at) % range.count), 0, NULL, 0);
     }
+}
+
+/* A record or a description, as the stage wants, in a job that has a tree. */
+static void take_answer(struct coordinator *coordinator, int process, const void *answer)
+{
+    if (coordinator->stage != STAGE_DESCRIPTIONS)
+        round_add(&coordinator->round, process, answer);
+    else if (round_strike(&coordinator->round, process))
+        likenesses_add(&coordinator->likenesses, &coordinator->analysis, process, answer);
 }
 
 void coordinator_on_answer(struct coordinator *coordinator, int process, struct packet_view answer)
 {
     if (uses_tree(coordinator)) {
-        if (round_accept(&coordinator->followed, process, answer)) {
-            round_add(&coordinator->round, process, coordinator->followed.answers[process]);
-            follow_beside_tree(coordinator, coordinator->followed.answers[process]);
-        }
+        if (!round_accept(&coordinator->direct, process, answer))
+            return;
+        take_answer(coordinator, process, coordinator->direct.answers[process]);
+        if (coordinator->direct.kind == QUERY_WAIT)
+            follow_beside_tree(coordinator, coordinator->direct.answers[process]);
         return;
     }
     if (!round_accept(&coordinator->round, process, answer) ||
@@ -236,11 +257,13 @@ bool coordinator_on_relay(struct coordinator *coordinator, struct query_peer *pe
         coordinator_on_rival(coordinator, news.rival);
     if (news.process == NO_RANK || coordinator->stage == STAGE_NONE || !uses_tree(coordinator))
         return true;
-    if (coordinator->stage != STAGE_DESCRIPTIONS)
-        round_add(&coordinator->round, news.process, news.record);
-    else if (round_strike(&coordinator->round, news.process))
-        likenesses_add(&coordinator->likenesses, &coordinator->analysis, news.process,
-                       &news.description);
+    if (coordinator->stage == STAGE_DESCRIPTIONS)
+        take_answer(coordinator, news.process, &news.description);
+    else if ((news.record->flags & RECORD_KNOWS_OUTSIDERS) &&
+             platform_is_joined(coordinator->platform))
+        ask_directly(coordinator, news.process);
+    else
+        take_answer(coordinator, news.process, news.record);
     return true;
 }
 
@@ -282,13 +305,13 @@ static bool suspect_holds(struct coordinator *coordinator)
 static void analyse_all_waits(struct coordinator *coordinator, int64_t now_ns)
 {
     if (analyse(coordinator, VERDICT_PROVEN))
-        ask_for_proof(coordinator, STAGE_FIRST_PROOF, now_ns);
+        begin_proof(coordinator, now_ns);
     else if (suspect_holds(coordinator) || !analyse(coordinator, VERDICT_SUSPECTED))
         coordinator_end(coordinator);
     else if (coordinator->stage == STAGE_ALL_WAITS)
         ask_for_all_waits(coordinator, STAGE_ALL_WAITS_AGAIN, now_ns);
     else
-        ask_for_descriptions(coordinator, now_ns);
+        ask_the_stuck(coordinator, STAGE_DESCRIPTIONS, QUERY_DESCRIPTION, now_ns);
 }
 
 static bool stood_still(const struct coordinator *coordinator)
@@ -357,11 +380,11 @@ void coordinator_advance(struct coordinator *coordinator, int64_t now_ns)
     } else if (coordinator->stage <= STAGE_ALL_WAITS_AGAIN) {
         analyse_all_waits(coordinator, now_ns);
     } else if (coordinator->stage == STAGE_FIRST_PROOF && all_answered) {
-        ask_for_proof(coordinator, STAGE_SECOND_PROOF, now_ns);
+        ask_the_stuck(coordinator, STAGE_SECOND_PROOF, QUERY_PROOF, now_ns);
     } else if (coordinator->stage == STAGE_SECOND_PROOF && all_answered &&
                stood_still(coordinator) && analyse(coordinator, VERDICT_PROVEN) &&
                !pass_to_checks(coordinator, true)) {
-        ask_for_descriptions(coordinator, now_ns);
+        ask_the_stuck(coordinator, STAGE_DESCRIPTIONS, QUERY_DESCRIPTION, now_ns);
     } else {
         if (coordinator->stage == STAGE_DESCRIPTIONS)
             report(coordinator);

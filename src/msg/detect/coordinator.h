@@ -13,7 +13,8 @@
  *
  * In a large job, the same queries travel along a tree (relay.h). That may not reach past ranks
  * that compute, so meanwhile the coordinator follows the nearest of its own waits. A rank that no
- * tree reaches becomes a coordinator in its turn. */
+ * tree reaches becomes a coordinator in its turn. A tree keeps to one job and its numbers, so the
+ * processes of other jobs are asked directly, and so are the ranks that are connected to any. */
 #ifndef MSG_DETECT_COORDINATOR_H
 #define MSG_DETECT_COORDINATOR_H
 
@@ -21,7 +22,7 @@
 #include "msg/query/round.h"
 #include "stall/likeness.h"
 
-/* The most ranks that a coordinator asks directly, unless its job is joined to another. */
+/* The largest job in which a coordinator asks every rank directly. */
 enum { DIRECT_RANK_LIMIT = 4096 };
 
 /* Only coordinator.c writes it. */
@@ -41,6 +42,7 @@ struct coordinator {
     struct query_round round, earlier;
     struct analysis analysis;
     enum verdict verdict;
+    unsigned char *bitmap;                 /* of the stuck ranks, for a proof */
     int64_t deadline_ns, last_deadline_ns; /* answers put off the first, as far as the second */
     int awaited_count;                     /* when they last did */
     int64_t last_ns; /* when this rank last began a detection, or was asked in one */
@@ -48,7 +50,7 @@ struct coordinator {
 
     int direct_rank_limit; /* tests lower it */
     struct relay relay;
-    struct query_round followed; /* the own waits, beside a tree */
+    struct query_round direct; /* what is asked beside a tree */
     struct likenesses likenesses;
 };
 

@@ -305,7 +305,8 @@ int64_t relay_advance(struct relay *relay, int64_t now_ns)
 
 /* Up the tree. */
 
-/* The root knows no other job, so to it a wait for one may end at any time. */
+/* To a root that knows no other job, a wait for one may end at any time. Any other root asks again,
+ * directly. */
 static void hide_other_jobs(const struct platform *platform, struct wait_record *record)
 {
     record->flags |= RECORD_KNOWS_OUTSIDERS;

@@ -57,8 +57,6 @@ static size_t bitmap_bytes(const struct relief_check *check)
 /* The next round counts the packets between the ranks that this one reached. */
 static void note_reached(struct relief_check *check)
 {
-    if (bitmap_bytes(check) > BITMAP_LIMIT_BYTES)
-        return;
     free(check->reached);
     check->reached = memory_zeroed(bitmap_bytes(check), 1);
     for (int i = 0; i < check->round.asked_count; i++) {

@@ -20,9 +20,7 @@ static bool on_return(struct peer *peer, struct packet_view view)
 
 static bool on_query(struct peer *peer, struct packet_view view)
 {
-    struct translation room;
-    if (!translate_receive(peer->msg->platform, &view, &room) ||
-        !queries_on_query(&peer->msg->queries, &peer->query, view))
+    if (!queries_on_query(&peer->msg->queries, &peer->query, view))
         return false;
     /* One that can ask other processes may miss what this one would find. */
     if (view.packet->id == QUERY_WAIT && translate_has_same_reach(peer->msg->platform, view.packet))
@@ -36,7 +34,7 @@ static bool on_answer(struct peer *peer, struct packet_view view)
 {
     struct msg *msg = peer->msg;
     struct translation room;
-    if (!translate_receive(msg->platform, &view, &room) ||
+    if (!translate_answer(msg->platform, &view, &room) ||
         !queries_on_answer(&msg->queries, &peer->query, view))
         return false;
     if (view.packet->id == QUERY_RELIEF)

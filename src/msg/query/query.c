@@ -9,6 +9,12 @@
 
 #define HEARD_LATELY_NS SECOND_NS
 
+/* The rest of a packet is for the blocks of translate_send(). */
+enum { PIECE_BYTES = KIB };
+
+/* On a query: more of its bitmap follows. */
+enum { FLAG_CONTINUES = 1 << 7 };
+
 static_assert(sizeof(struct wait_description) <= 4 * KIB, "it must fit a packet of any link");
 
 struct pending_query {
@@ -26,12 +32,27 @@ void queries_init(struct queries *queries, struct idle *idle, const struct query
     *queries = (struct queries){.idle = idle, .hooks = hooks};
     list_init(&queries->peers);
     list_init(&queries->pending);
+    list_init(&queries->arriving);
+}
+
+/* Those of the peer; with NULL, all. */
+static void drop_queries(struct queries *queries, const struct query_peer *peer)
+{
+    struct list *lists[] = {&queries->pending, &queries->arriving};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        LIST_FOR_EACH_SAFE (at, lists[i]) {
+            struct pending_query *query = CONTAINER_OF(at, struct pending_query, link);
+            if (!peer || query->peer == peer) {
+                list_remove(at);
+                free(query);
+            }
+        }
+    }
 }
 
 void queries_destroy(struct queries *queries)
 {
-    LIST_FOR_EACH_SAFE (at, &queries->pending)
-        free(CONTAINER_OF(at, struct pending_query, link));
+    drop_queries(queries, NULL);
 }
 
 void queries_add_peer(struct queries *queries, struct query_peer *peer, struct channel *channel)
@@ -42,27 +63,34 @@ void queries_add_peer(struct queries *queries, struct query_peer *peer, struct c
 
 void queries_remove_peer(struct queries *queries, struct query_peer *peer)
 {
-    LIST_FOR_EACH_SAFE (at, &queries->pending) {
-        struct pending_query *query = CONTAINER_OF(at, struct pending_query, link);
-        if (query->peer == peer) {
-            list_remove(at);
-            free(query);
-        }
-    }
+    drop_queries(queries, peer);
     list_remove(&peer->link);
 }
 
 /* Asking. */
 
+static bool is_empty(const unsigned char *piece)
+{
+    return piece[0] == 0 && memcmp(piece, piece + 1, PIECE_BYTES - 1) == 0;
+}
+
 void queries_ask(struct queries *queries, int process, enum query_kind kind, uint8_t flags,
-                 const void *payload, size_t bytes)
+                 const unsigned char *bitmap, size_t bytes)
 {
     struct query_peer *peer = queries->hooks->peer_of(queries, process);
     if (peer->asked_by_us & 1U << kind)
         return;
     peer->asked_by_us |= 1U << kind;
-    translate_send(queries->idle->platform, peer->channel,
-                   &(struct control_packet){PACKET_QUERY, flags, kind, .payload = payload, bytes});
+    int32_t offset = 0;
+    for (; bytes > PIECE_BYTES; bitmap += PIECE_BYTES, offset += PIECE_BYTES, bytes -= PIECE_BYTES)
+        if (!is_empty(bitmap))
+            translate_send(
+                queries->idle->platform, peer->channel,
+                &(struct control_packet){
+                    PACKET_QUERY, FLAG_CONTINUES, kind, {.tag = offset}, bitmap, PIECE_BYTES});
+    translate_send(
+        queries->idle->platform, peer->channel,
+        &(struct control_packet){PACKET_QUERY, flags, kind, {.tag = offset}, bitmap, bytes});
 }
 
 bool queries_on_answer(struct queries *queries, struct query_peer *peer, struct packet_view view)
@@ -81,15 +109,39 @@ bool queries_on_answer(struct queries *queries, struct query_peer *peer, struct 
 
 /* Answering. */
 
+static struct pending_query *arriving_query(const struct queries *queries,
+                                            const struct query_peer *peer)
+{
+    LIST_FOR_EACH (at, &queries->arriving)
+        if (CONTAINER_OF(at, struct pending_query, link)->peer == peer)
+            return CONTAINER_OF(at, struct pending_query, link);
+    return NULL;
+}
+
 bool queries_on_query(struct queries *queries, struct query_peer *peer, struct packet_view view)
 {
+    const struct platform *platform = queries->idle->platform;
     uint32_t kind = view.packet->id;
-    if (kind >= QUERY_KIND_COUNT || (peer->asked_of_us & 1U << kind))
+    int piece_bytes = translate_piece_bytes(view);
+    struct pending_query *query = arriving_query(queries, peer);
+    if (kind >= QUERY_KIND_COUNT || (peer->asked_of_us & 1U << kind) || piece_bytes < 0 ||
+        (query && query->kind != kind))
         return false;
+    if (query) {
+        list_remove(&query->link);
+    } else {
+        size_t bytes = piece_bytes ? ((size_t)platform->process_count + 7) / 8 : 0;
+        query = memory_zeroed(1, sizeof *query + bytes);
+        *query = (struct pending_query){.peer = peer, kind, .bytes = bytes};
+    }
+    if (piece_bytes)
+        translate_add_piece(platform, view, query->payload, query->bytes);
+    if (view.packet->flags & FLAG_CONTINUES) {
+        list_append(&queries->arriving, &query->link);
+        return true;
+    }
+    query->flags = view.packet->flags;
     peer->asked_of_us |= 1U << kind;
-    struct pending_query *query = memory_allocate(sizeof *query + view.packet->bytes);
-    *query = (struct pending_query){.peer = peer, kind, view.packet->flags, view.packet->bytes};
-    memory_copy(query->payload, view.payload, query->bytes);
     list_append(&queries->pending, &query->link);
     queries->has_news = true;
     return true;
@@ -188,7 +240,7 @@ static bool answer(struct queries *queries, const struct idle_state *state,
     return true;
 }
 
-/* Queued packets make a rank unsettled, so a tree's own traffic would spoil each of its proofs. */
+/* Queued packets make a rank unsettled, so a proof's own traffic would spoil it. */
 static bool has_queued_queries(const struct queries *queries, const struct pending_query *proof)
 {
     LIST_FOR_EACH (at, &queries->peers) {
@@ -208,7 +260,7 @@ static int64_t until_ripe_ns(const struct queries *queries, const struct idle_st
     /* To relief, a rank that reads a window is running. */
     if (suspects ? idle_is_within_spin(queries->idle, state) : state->spin != NULL)
         return WAITED_FOR_DETECTION_NS;
-    if (query->kind == QUERY_PROOF && query->relay && has_queued_queries(queries, query))
+    if (query->kind == QUERY_PROOF && has_queued_queries(queries, query))
         return MILLISECOND_NS;
     if (query->kind == QUERY_RELIEF)
         return QUIET_FOR_RELIEF_NS - state->quiet_ns;

@@ -20,7 +20,7 @@ enum query_kind {
 };
 
 /* QUERY_PROOF and QUERY_RELIEF may carry a bitmap of the ranks whose packets to count. Without one,
- * the first counts all and the second none. */
+ * the first counts all and the second none. It travels in pieces, so it may have any length. */
 
 struct query_peer {
     struct channel *channel;
@@ -50,9 +50,10 @@ struct queries {
     struct idle *idle;
     const struct query_hooks *hooks;
     struct list peers;
-    struct list pending; /* queries that peers await answers to */
-    bool has_news;       /* a query or an answer has come since queries_answer() */
-    uint32_t reported;   /* RECORD_PROVEN and its like */
+    struct list pending;  /* queries that peers await answers to */
+    struct list arriving; /* the same, while their bitmaps come in; at most one from each peer */
+    bool has_news;        /* a query or an answer has come since queries_answer() */
+    uint32_t reported;    /* RECORD_PROVEN and its like */
 };
 
 void queries_init(struct queries *queries, struct idle *idle, const struct query_hooks *hooks);
@@ -99,7 +100,7 @@ void queries_answer_running(struct queries *queries, int64_t now_ns);
 
 /* Unless the peer still owes the answer to one of that kind, which will do. */
 void queries_ask(struct queries *queries, int process, enum query_kind kind, uint8_t flags,
-                 const void *payload, size_t bytes);
+                 const unsigned char *bitmap, size_t bytes);
 
 /* Fills in the record's packets, with the ranks in the bitmap, or with all if it has no bytes. */
 void queries_count_packets(struct queries *queries, const unsigned char *bitmap, size_t bytes,

@@ -3,8 +3,8 @@
 #include "base/map.h"
 #include "base/memory.h"
 
-/* The packet's header has the number of blocks as its source, the number left out as its tag, and
- * the sender's reach_digest() as its context. */
+/* The packet's header has the number of blocks as its source, and the sender's reach_digest() as
+ * its context. An answer's tag is the number of blocks that were left out. */
 struct index_block {
     uint64_t job_id; /* 0 for the receiver's own, whose id it may never have needed */
     int32_t first, size;
@@ -53,7 +53,9 @@ void translate_send(const struct platform *platform, struct channel *channel,
             left_out++;
     }
     memory_copy(blocks + count, control->payload, control->bytes);
-    control->header = (struct header){reach_digest(table), count, left_out};
+    control->header =
+        (struct header){reach_digest(table), count,
+                        control->kind == PACKET_ANSWER ? left_out : control->header.tag};
     control->payload = blocks;
     control->bytes += (size_t)count * sizeof *blocks;
     control_send(channel, control);
@@ -86,20 +88,6 @@ static bool reaches_whole_job(const struct platform *platform, const struct inde
     const struct joined_job *job =
         platform->processes ? process_table_find_job(platform->processes, block->job_id) : NULL;
     return job && job->connected_count == block->size;
-}
-
-static void translate_bitmap(const struct index_blocks *blocks, const unsigned char *from,
-                             size_t from_bytes, unsigned char *to, size_t to_bytes)
-{
-    memset(to, 0, to_bytes);
-    for (const struct index_block *at = blocks->items; at < blocks->items + blocks->count; at++) {
-        for (int index = at->first; index < MIN(at->first + at->size, (int)from_bytes * 8);
-             index++) {
-            int process = process_here(blocks->platform, at, index);
-            if ((from[index / 8] & 1 << index % 8) && process >= 0 && process < (int)to_bytes * 8)
-                to[process / 8] |= (unsigned char)(1 << process % 8);
-        }
-    }
 }
 
 /* Adds a part for each block that the edge passes through. False if any of it had to be left out.
@@ -142,34 +130,62 @@ static void translate_record(const struct index_blocks *blocks, const struct wai
             to->flags |= RECORD_KNOWS_OUTSIDERS;
 }
 
-bool translate_receive(const struct platform *platform, struct packet_view *view,
-                       struct translation *room)
+/* The length of what follows the blocks; negative if they are malformed. */
+static int body_bytes(struct packet_view view)
+{
+    const struct index_block *items = view.payload;
+    int count = view.packet->header.source;
+    if (count < 0 || (size_t)count * sizeof *items > view.packet->bytes)
+        return -1;
+    for (const struct index_block *at = items; at < items + count; at++)
+        if (at->first < 0 || at->size < 1 || at->size > INT32_MAX - at->first)
+            return -1;
+    return view.packet->bytes - count * (int)sizeof *items;
+}
+
+bool translate_answer(const struct platform *platform, struct packet_view *view,
+                      struct translation *room)
 {
     const struct packet *packet = view->packet;
     struct index_blocks blocks = {platform, view->payload, packet->header.source};
     if (blocks.count == 0)
         return true;
-    if (blocks.count < 0 || (size_t)blocks.count * sizeof *blocks.items > packet->bytes)
+    int bytes = body_bytes(*view);
+    if (bytes < 0)
         return false;
-    for (const struct index_block *at = blocks.items; at < blocks.items + blocks.count; at++)
-        if (at->first < 0 || at->size < 1 || at->size > INT32_MAX - at->first)
-            return false;
-    const void *payload = blocks.items + blocks.count;
-    size_t bytes = packet->bytes - (size_t)blocks.count * sizeof *blocks.items;
-
-    if (packet->kind == PACKET_ANSWER) {
-        if (!wait_record_check(payload, bytes, INT32_MAX))
-            return false;
-        translate_record(&blocks, payload, &room->record);
-        room->record.flags |= packet->header.tag > 0 ? RECORD_KNOWS_OUTSIDERS : 0;
-        bytes = wait_record_bytes(&room->record);
-    } else if (bytes > 0) {
-        size_t own_bytes = MIN(((size_t)platform->process_count + 7) / 8, sizeof room->bitmap);
-        translate_bitmap(&blocks, payload, bytes, room->bitmap, own_bytes);
-        bytes = own_bytes;
-    }
+    const void *record = blocks.items + blocks.count;
+    if (!wait_record_check(record, (size_t)bytes, INT32_MAX))
+        return false;
+    translate_record(&blocks, record, &room->record);
+    room->record.flags |= packet->header.tag > 0 ? RECORD_KNOWS_OUTSIDERS : 0;
     memcpy(&room->packet, packet, offsetof(struct packet, inline_payload));
-    room->packet.bytes = (uint16_t)bytes;
-    *view = (struct packet_view){&room->packet, room->bitmap};
+    room->packet.bytes = (uint16_t)wait_record_bytes(&room->record);
+    *view = (struct packet_view){&room->packet, &room->record};
     return true;
+}
+
+int translate_piece_bytes(struct packet_view query)
+{
+    return query.packet->header.tag < 0 ? -1 : body_bytes(query);
+}
+
+void translate_add_piece(const struct platform *platform, struct packet_view query,
+                         unsigned char *bitmap, size_t bitmap_bytes)
+{
+    const struct index_block *items = query.payload;
+    int count = query.packet->header.source;
+    const unsigned char *piece = (const unsigned char *)(items + count);
+    int64_t first = (int64_t)query.packet->header.tag * 8;
+    int64_t end = first + (int64_t)body_bytes(query) * 8;
+    for (int64_t at = first / 8; count == 0 && at < MIN(end / 8, (int64_t)bitmap_bytes); at++)
+        bitmap[at] = piece[at - first / 8];
+    for (const struct index_block *at = items; at < items + count; at++) {
+        for (int64_t index = MAX(at->first, first); index < MIN(at->first + at->size, end);
+             index++) {
+            bool is_member = piece[(index - first) / 8] & 1 << index % 8;
+            int process = is_member ? process_here(platform, at, (int)index) : PROCESS_UNKNOWN;
+            if (process >= 0 && (size_t)process / 8 < bitmap_bytes)
+                bitmap[process / 8] |= (unsigned char)(1 << process % 8);
+        }
+    }
 }

@@ -10,24 +10,26 @@
 #include "msg/core/platform.h"
 #include "stall/record.h"
 
-/* The most that a bitmap of processes may have. */
-enum { BITMAP_LIMIT_BYTES = 4096 };
-
-/* In place of control_send(), for a packet whose payload, if any, is one of those two. */
+/* In place of control_send(), for an answer that has a record, and for any query. A query's payload
+ * is a piece of a bitmap, or nothing, and its tag is where that piece begins, in bytes. */
 void translate_send(const struct platform *platform, struct channel *channel,
                     struct control_packet *control);
 
 struct translation {
     struct packet packet;
-    union {
-        struct wait_record record;
-        unsigned char bitmap[BITMAP_LIMIT_BYTES];
-    };
+    struct wait_record record;
 };
 
-/* Points `view` at `room`, if the packet has to be translated. False if it is malformed. */
-bool translate_receive(const struct platform *platform, struct packet_view *view,
-                       struct translation *room);
+/* Points `view` at `room`, if the answer has to be translated. False if it is malformed. */
+bool translate_answer(const struct platform *platform, struct packet_view *view,
+                      struct translation *room);
+
+/* The length of a query's piece of a bitmap; negative if the query is malformed. */
+int translate_piece_bytes(struct packet_view query);
+
+/* Adds the members of that piece to a bitmap in this process's numbers. */
+void translate_add_piece(const struct platform *platform, struct packet_view query,
+                         unsigned char *bitmap, size_t bitmap_bytes);
 
 /* Whether the sender of that packet can ask whomever this process can. */
 bool translate_has_same_reach(const struct platform *platform, const struct packet *packet);
