@@ -34,9 +34,8 @@ static inline void route_note_run(struct route *route, unsigned length)
  * lines would otherwise cross between the cores one at a time. */
 static ALWAYS_INLINE void link_note_lag(const struct link *link)
 {
-    const struct ring_reader *reader = link->ring;
-    if (reader)
-        __builtin_prefetch(ring_packet(&reader->ring, reader->next.packets + 2));
+    if (link->ring)
+        ring_prefetch_ahead(link->ring);
 }
 
 /* As link_peek(), for this peer's packets alone, and looking up to `polls` times more. NULL also if
@@ -52,7 +51,7 @@ static ALWAYS_INLINE struct packet *route_await(const struct route *route, int p
     struct packet *packet = ring_next(reader);
     if (!packet)
         return ring_await(reader, polls);
-    link_note_lag(route->link);
+    ring_prefetch_ahead(reader);
     return packet;
 }
 

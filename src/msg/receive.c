@@ -131,12 +131,11 @@ struct request *msg_start_receive(const struct envelope *from, const struct buff
 struct request *msg_post_receive(const struct envelope *from, const struct buffer *data)
 {
     struct context *context = from->context;
-    int process = rank_map_process(context->peers, from->rank);
-    struct peer *peer = context->msg->peers[process];
-    if (UNLIKELY(!peer || context_may_match(context, process) || !context->msg->requests.vacant ||
-                 context->msg->flow.pool.starved_count))
+    struct peer *peer = envelope_contacted_peer(from);
+    if (UNLIKELY(!peer || context_may_match(context, peer->process) ||
+                 !context->msg->requests.vacant || context->msg->flow.pool.starved_count))
         return NULL;
-    struct request *receive = create(from, process, data);
+    struct request *receive = create(from, peer->process, data);
     posted_add(&context->queues, &peer->match, receive);
     return receive;
 }
@@ -196,9 +195,8 @@ bool msg_receive_short(const struct envelope *from, struct buffer *data)
 {
     const struct context *context = from->context;
     struct msg *msg = context->msg;
-    int process = rank_map_process(context->peers, from->rank);
-    struct peer *peer = msg->peers[process];
-    if (UNLIKELY(!peer || context_may_match(context, process) ||
+    struct peer *peer = envelope_contacted_peer(from);
+    if (UNLIKELY(!peer || context_may_match(context, peer->process) ||
                  !list_is_empty(&context->queues.posted) || !list_is_empty(&msg->busy_channels)))
         return false;
     const struct route *route = peer->channel.route;

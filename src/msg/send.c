@@ -53,8 +53,7 @@ static ALWAYS_INLINE bool send_at_once(struct peer *peer, const struct envelope 
 bool msg_send_short(const struct envelope *to, const struct buffer *data)
 {
     const struct context *context = to->context;
-    struct msg *msg = context->msg;
-    struct peer *peer = msg->peers[rank_map_process(context->peers, to->rank)];
+    struct peer *peer = envelope_contacted_peer(to);
     size_t bytes = data->bytes;
     if (UNLIKELY(!peer || context->synchronous || !may_send_at_once(peer, bytes)))
         return false;

@@ -55,7 +55,8 @@ enum { RING_RELEASE_BATCH = 16 };
 /* A reader with several rings gives the others a look this often. */
 enum { RING_TURN = 64 };
 
-enum { RING_PREPARED = 32 };
+/* In packets: how far ahead of a stream each side fetches lines, and the odd step between two. */
+enum { RING_PREPARED = 32, RING_READ_AHEAD = 4, RING_STRIDE = 65 };
 
 static inline bool packet_has_cell(const struct packet *packet)
 {
@@ -68,9 +69,11 @@ static inline size_t packet_ring_bytes(const struct packet *packet)
     return packet_has_cell(packet) ? 0 : packet->bytes;
 }
 
+/* Successive packets lie over a page apart. Were they neighbours, the reader's processor would
+ * fetch lines ahead of it, and take them from the writer that is about to fill them. */
 static inline struct packet *ring_packet(const struct ring *ring, uint32_t position)
 {
-    return &ring->packets[position & (ring->packet_count - 1)];
+    return &ring->packets[position * RING_STRIDE & (ring->packet_count - 1)];
 }
 
 /* The position after a packet. A payload never wraps: it skips what is left of the circle. */
@@ -159,7 +162,7 @@ static ALWAYS_INLINE struct packet *ring_claim_short(struct ring_writer *writer,
 }
 
 /* Takes the next lines back from the reader all at once, so that a stream does not wait for
- * each in turn. Only a store does that: Zen ignores a prefetch of a line that is shared. */
+ * each in turn. Zen would ignore this if they were shared, but link_release() has written them. */
 static NOINLINE __attribute__((unused)) void ring_prepare(struct ring_writer *writer,
                                                           bool follows_another)
 {
@@ -169,7 +172,7 @@ static NOINLINE __attribute__((unused)) void ring_prepare(struct ring_writer *wr
     struct ring ring = writer->ring;
     uint32_t at = follows_another ? end.packets - RING_PREPARED / 2 : writer->next.packets + 1;
     for (; at != end.packets; at++)
-        ring_packet(&ring, at)->id = 0;
+        processor_prefetch_for_write(ring_packet(&ring, at));
 }
 
 /* For one of many writers. Others may have gone round any number of times since its last turn, so
@@ -212,7 +215,14 @@ static ALWAYS_INLINE struct packet *ring_next(const struct ring_reader *reader)
     return stamp == reader->next.packets + 1 ? packet : NULL;
 }
 
-/* The same, after up to that many more looks. */
+/* For writing, since link_release() will. */
+static ALWAYS_INLINE void ring_prefetch_ahead(const struct ring_reader *reader)
+{
+    processor_prefetch_for_write(
+        ring_packet(&reader->ring, reader->next.packets + RING_READ_AHEAD));
+}
+
+/* As ring_next(), after up to that many more looks. */
 static ALWAYS_INLINE struct packet *ring_await(const struct ring_reader *reader, int polls)
 {
     struct packet *packet = ring_packet(&reader->ring, reader->next.packets);

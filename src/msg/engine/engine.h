@@ -149,7 +149,7 @@ struct peer {
     struct query_peer query;
 };
 
-enum { CONTEXT_NAME_BYTES = 64 };
+enum { CONTEXT_NAME_BYTES = 64, CONTEXT_RECENT_PEERS = 16 };
 
 /* engine/context.c; requests count themselves in `references` and `open_sends` */
 struct context {
@@ -164,6 +164,8 @@ struct context {
     struct match_queues queues;
     struct list link; /* in the table's list */
     struct error_scope *scope;
+    int recent_ranks[CONTEXT_RECENT_PEERS]; /* plus 1; see envelope_contacted_peer() */
+    struct peer *recent_peers[CONTEXT_RECENT_PEERS];
     char name[CONTEXT_NAME_BYTES];
 };
 
@@ -265,6 +267,19 @@ static inline int envelope_process(const struct envelope *envelope)
 {
     return envelope->rank < 0 ? envelope->rank
                               : rank_map_process(envelope->context->peers, envelope->rank);
+}
+
+/* NULL before first contact. The way through the rank map is five dependent loads, which take a
+ * third of a short call's time, so the context remembers. A peer outlives the contexts it is in. */
+static ALWAYS_INLINE struct peer *envelope_contacted_peer(const struct envelope *envelope)
+{
+    struct context *context = envelope->context;
+    unsigned place = (unsigned)envelope->rank % CONTEXT_RECENT_PEERS;
+    if (LIKELY(context->recent_ranks[place] == envelope->rank + 1))
+        return context->recent_peers[place];
+    struct peer *peer = context->msg->peers[rank_map_process(context->peers, envelope->rank)];
+    context->recent_ranks[place] = peer ? envelope->rank + 1 : 0;
+    return context->recent_peers[place] = peer;
 }
 
 #endif

@@ -49,10 +49,13 @@ static ALWAYS_INLINE void request_give_back(struct request *request)
         context_destroy(context);
 }
 
-/* Keeps the data's layout for as long as the request moves it. */
+/* Keeps the data's layout for as long as the request moves it. Field by field: the caller has just
+ * stored them, and a wider load would wait until those stores are done. */
 static ALWAYS_INLINE void request_hold_data(struct request *request, const struct buffer *data)
 {
-    request->data = *data;
+    request->data.base = data->base;
+    request->data.bytes = data->bytes;
+    request->data.type = data->type;
     if (UNLIKELY(data->type))
         datatype_hold(data->type);
 }

@@ -147,6 +147,40 @@ bool arrival_on_eager(struct peer *peer, struct packet_view view)
     return true;
 }
 
+HOT NOINLINE int arrival_take_run(struct peer *peer, int packet_limit)
+{
+    struct context *context = peer->recent_context;
+    struct link *link = peer->channel.route->link;
+    struct ring_reader *reader = peer->channel.route->incoming;
+    if (!context || !reader || reader != link->ring)
+        return 0;
+    struct match_queues *queues = &context->queues;
+    int count = 0;
+    for (; count < packet_limit && !list_is_empty(&queues->posted); count++) {
+        struct request *receive = CONTAINER_OF(queues->posted.next, struct request, queue);
+        struct packet *packet = ring_next(reader);
+        if (!packet || packet->kind != PACKET_EAGER || packet->flags ||
+            packet->header.context != context->id || packet->header.tag != receive->tag ||
+            receive->process != peer->process || packet->bytes > PACKET_INLINE_BYTES ||
+            packet->bytes > receive->data.bytes || receive->data.type ||
+            reader->next.packets % RING_TURN == 0)
+            break;
+        ring_prefetch_ahead(reader);
+        size_t bytes = packet->bytes;
+        posted_remove(queues, &peer->match, receive);
+        receive->outcome.source = packet->header.source;
+        receive->outcome.tag = receive->tag;
+        receive->outcome.bytes = bytes;
+        memory_copy_short(receive->data.base, packet->inline_payload, bytes);
+        link_release(link, packet);
+        channel_count_arrival(&peer->channel, PACKET_EAGER);
+        peer->msg->activity.message_count++;
+        request_complete(receive);
+        flow_charge(&peer->flow, 0, bytes);
+    }
+    return count;
+}
+
 bool arrival_on_rts(struct peer *peer, struct packet_view view)
 {
     const struct rts *rts = view.payload;

@@ -55,4 +55,8 @@ void arrival_deliver(struct message *message, struct request *receive);
 bool arrival_on_eager(struct peer *peer, struct packet_view view);
 bool arrival_on_rts(struct peer *peer, struct packet_view view);
 
+/* Call after releasing one of the peer's packets. Takes and releases those right behind it on its
+ * private ring, while each is a short message for the oldest posted receive. Returns how many. */
+int arrival_take_run(struct peer *peer, int packet_limit);
+
 #endif

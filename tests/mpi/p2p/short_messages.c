@@ -4,6 +4,8 @@
  * variant: WEIR_BUDGET=64K */
 #include "p2p.h"
 
+#include <unistd.h>
+
 enum { ROUNDS = 200, ROOM_BYTES = 32 };
 
 static void every_length_arrives_with_its_status(void)
@@ -72,11 +74,66 @@ static void mistakes_are_still_errors(void)
     CHECK_CLASS(MPI_Isend(values, 1, MPI_INT, peer, 0, WORLD, NULL), MPI_ERR_ARG);
 }
 
+/* A run of messages for posted receives is taken in one loop, which these kinds must break. */
+enum oddity { WILDCARD, OTHER_ORDER, TOO_LONG, SYNCHRONOUS, IN_A_CELL, ODDITY_COUNT };
+enum { RUN_LENGTH = 24, ODD_PLACE = 9, LONG_BYTES = 100 };
+
+static int run_bytes(enum oddity oddity, int place)
+{
+    return place == ODD_PLACE && oddity == IN_A_CELL ? LONG_BYTES : place + 1;
+}
+
+static void run_send(enum oddity oddity)
+{
+    MPI_Request requests[RUN_LENGTH];
+    char out[RUN_LENGTH][LONG_BYTES];
+    MPI_Barrier(WORLD);
+    for (int i = 0; i < RUN_LENGTH; i++) {
+        int tag = oddity == OTHER_ORDER && i / 2 == ODD_PLACE / 2 ? i ^ 1 : i;
+        test_fill(out[i], LONG_BYTES, (uint64_t)tag);
+        (oddity == SYNCHRONOUS && i == ODD_PLACE ? MPI_Issend : MPI_Isend)(
+            out[i], run_bytes(oddity, tag), MPI_BYTE, 1, tag, WORLD, &requests[i]);
+    }
+    MPI_Waitall(RUN_LENGTH, requests, MPI_STATUSES_IGNORE);
+}
+
+static void run_receive(enum oddity oddity)
+{
+    MPI_Request requests[RUN_LENGTH];
+    char in[RUN_LENGTH][LONG_BYTES] = {{0}};
+    for (int i = 0; i < RUN_LENGTH; i++)
+        MPI_Irecv(in[i], oddity == TOO_LONG && i == ODD_PLACE ? 1 : LONG_BYTES, MPI_BYTE,
+                  oddity == WILDCARD && i == ODD_PLACE ? MPI_ANY_SOURCE : 0, i, WORLD,
+                  &requests[i]);
+    MPI_Barrier(WORLD);
+    usleep(200);
+    for (int i = 0; i < RUN_LENGTH; i++) {
+        MPI_Status status;
+        int code = MPI_Wait(&requests[i], &status);
+        if (oddity == TOO_LONG && i == ODD_PLACE) {
+            CHECK_CLASS(code, MPI_ERR_TRUNCATE);
+            CHECK_EQUAL(in[i][1], 0);
+            continue;
+        }
+        CHECK_CLASS(code, MPI_SUCCESS);
+        CHECK_STATUS(&status, 0, i, run_bytes(oddity, i));
+        CHECK_FILLED(in[i], run_bytes(oddity, i), i);
+    }
+}
+
+static void a_run_fills_the_receives_that_it_matches(void)
+{
+    test_return_errors();
+    for (int round = 0; round < ROUNDS; round++)
+        (test_rank == 0 ? run_send : run_receive)((enum oddity)(round % ODDITY_COUNT));
+}
+
 int main(int argc, char **argv)
 {
     test_start(&argc, &argv);
     RUN(every_length_arrives_with_its_status);
     RUN(nothing_is_overtaken);
+    RUN(a_run_fills_the_receives_that_it_matches);
     RUN(mistakes_are_still_errors);
     return test_finish();
 }
