@@ -59,12 +59,15 @@ static void sample_work(struct msg *msg, const struct idle_state *state)
         msg->platform->note_poll(state->now_ns, MIN(period_ns, SECOND_NS));
 }
 
-void attend_to_poll(struct msg *msg, const struct wait *wait, bool look)
+bool attention_is_wanted(const struct msg *msg)
 {
-    if (!look && !msg->idle.is_gathering)
-        return;
+    return flow_has_stuck_peer(&msg->flow) || !list_is_empty(&msg->queries.pending);
+}
+
+NOINLINE void attend_to_poll(struct msg *msg, const struct wait *wait)
+{
     struct idle_state state = idle_update(&msg->idle, NULL, msg_now_ns(msg));
-    bool is_wanted = flow_has_stuck_peer(&msg->flow) || !list_is_empty(&msg->queries.pending);
+    bool is_wanted = attention_is_wanted(msg);
     if (msg->idle.knows_polls)
         attend(msg, &state);
     idle_note_poll(&msg->idle, wait, state.now_ns, is_wanted);

@@ -11,8 +11,11 @@ struct waiter;
 /* Call when the wait has just been found not to be over. Returns how long the thread may sleep. */
 int64_t attend_to_wait(struct msg *msg, const struct waiter *waiter, int64_t now_ns);
 
-/* The same for a poll that failed. The clock is read only if `look`. */
-void attend_to_poll(struct msg *msg, const struct wait *wait, bool look);
+/* The same for a poll that failed. */
+void attend_to_poll(struct msg *msg, const struct wait *wait);
+
+/* Whether a peer waits for this rank to absorb, relieve or answer. */
+bool attention_is_wanted(const struct msg *msg);
 
 /* For a call that reads a window, as a program may do in a loop until a flag changes. Returns
  * whether such calls come so seldom that the very next one should come here too. */

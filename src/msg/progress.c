@@ -33,6 +33,8 @@ static ALWAYS_INLINE bool drain(struct msg *msg, struct link *link, int packet_l
         link_release(link, view.packet);
         channel_count_arrival(&peer->channel, kind);
         moved |= kind < PACKET_QUERY;
+        if (count > 0 && kind == PACKET_EAGER && peer->match.posted_count)
+            count += arrival_take_run(peer, packet_limit - count - 1);
         /* The program has something to go on with, and may be about to post the receive for the
          * next message, which would save it a copy. */
         if (msg->requests.any_completed && msg->matcher.posted_count == 0)
@@ -183,6 +185,18 @@ static NOINLINE bool progress(struct msg *msg, int packet_limit)
 bool msg_progress(struct msg *msg)
 {
     return progress(msg, PACKETS_IN_A_CALL);
+}
+
+bool msg_progress_unless_idle(struct msg *msg)
+{
+    if (LIKELY(msg->progress.countdown > 1 && !msg->remote && list_is_empty(&msg->busy_channels) &&
+               list_is_empty(&msg->rendezvous.tentative) &&
+               list_is_empty(&msg->requests.callbacks) && list_is_empty(&msg->activity.hooks) &&
+               !msg->local->ops->peek(msg->local).packet)) {
+        msg->progress.countdown--;
+        return false;
+    }
+    return msg_progress(msg);
 }
 
 void msg_want_background(struct msg *msg)

@@ -62,6 +62,9 @@ bool msg_progress_in_background(struct msg *msg);
 /* A shorter message needs no answer, and is over before a thread could help. */
 enum { BACKGROUND_LEAST_BYTES = 32 * KIB };
 
+/* msg_progress(), for a caller that will seldom find anything to do. */
+bool msg_progress_unless_idle(struct msg *msg);
+
 /* The engine's own part of progress: it runs no hook and no callback. */
 bool msg_move_packets(struct msg *msg);
 

@@ -21,7 +21,7 @@ enum { QUICK_YIELDS = 8, OVERSUBSCRIBED_YIELDS = 32 };
 /* See link/shm/doorbell.h. */
 #define LINGER_NS (3 * MICROSECOND_NS)
 
-enum { POLLS_PER_LOOK = 8 };
+enum { POLLS_PER_LOOK = 8, POLLS_PER_RARE_LOOK = 128 };
 
 static bool look_once_more(struct msg *msg, const struct wait *wait, int64_t now_ns)
 {
@@ -148,24 +148,36 @@ NOINLINE void msg_wait(struct msg *msg, const struct wait *wait)
         wait_slowly(msg, wait);
 }
 
+static NOINLINE void give_way_after_poll(struct platform *platform)
+{
+    struct origin origin = call_origin;
+    /* A sample that yielded at each poll would take long, and find every cache cold. */
+    platform->give_way(platform, platform->oversubscribed && !work_is_sampling());
+    call_origin = origin;
+}
+
+/* Reading the clock costs more than the rest of a poll, so it is rare unless a peer is waiting. */
+static bool poll_is_due_a_look(struct msg *msg)
+{
+    uint64_t count = ++msg->progress.failed_polls;
+    return msg->progress.countdown_period == 1 || msg->idle.is_gathering ||
+           (count % POLLS_PER_LOOK == 0 &&
+            (count % POLLS_PER_RARE_LOOK == 0 || attention_is_wanted(msg)));
+}
+
 bool msg_poll(struct msg *msg, const struct wait *wait)
 {
     if (is_over_at_once(msg, wait))
         return true;
-    bool moved = msg_progress(msg);
-    if (wait->is_over(wait->state))
+    bool moved = msg_progress_unless_idle(msg);
+    if (moved && wait->is_over(wait->state))
         return true;
     msg->activity.chose = true;
-    bool look =
-        ++msg->progress.failed_polls % POLLS_PER_LOOK == 0 || msg->progress.countdown_period == 1;
-    attend_to_poll(msg, wait, look);
+    if (UNLIKELY(poll_is_due_a_look(msg)))
+        attend_to_poll(msg, wait);
     struct platform *platform = msg->platform;
-    if (!moved && (platform->oversubscribed || platform->threaded)) {
-        struct origin origin = call_origin;
-        /* A sample that yielded at each poll would take long, and find every cache cold. */
-        platform->give_way(platform, platform->oversubscribed && !work_is_sampling());
-        call_origin = origin;
-    }
+    if (!moved && UNLIKELY(platform->oversubscribed || (platform->threaded && lock_is_wanted())))
+        give_way_after_poll(platform);
     return false;
 }
 

@@ -37,7 +37,7 @@ static void all_describe(void *state, struct wait_for *wait_for)
     search_describe_from(search, search->place, wait_for);
 }
 
-static bool next_is_over(void *state)
+static ALWAYS_INLINE bool next_is_over(void *state)
 {
     const struct request_search *search = state;
     return request_readiness(search->handles[search->place]) != REQUEST_PENDING;
@@ -57,7 +57,7 @@ void requests_wait_next(const MPI_Request *handles, int count, int place)
     msg_wait(process_msg, &(struct wait){next_is_over, all_describe, &search});
 }
 
-bool requests_test_all(const MPI_Request *handles, int count)
+HOT NOINLINE bool requests_test_all(const MPI_Request *handles, int count)
 {
     struct request_search search = {.handles = handles, .count = count};
     return msg_poll(process_msg, &(struct wait){all_is_over, all_describe, &search});
@@ -216,16 +216,21 @@ int requests_wait_any(const MPI_Request *handles, int count)
     return place;
 }
 
-int requests_test_any(const MPI_Request *handles, int count)
+static NOINLINE int long_test(const MPI_Request *handles, int count)
 {
     struct request_search search = {.handles = handles, .count = count};
-    if (count <= STRETCH_LENGTH) {
-        msg_poll(process_msg, &(struct wait){short_is_over, any_describe, &search});
-        return search.place;
-    }
     int place = long_find(&search);
     if (place == FOUND_NONE_READY &&
         msg_poll(process_msg, &(struct wait){long_is_over, any_describe, &search}))
         place = long_find(&search);
     return place;
+}
+
+HOT NOINLINE int requests_test_any(const MPI_Request *handles, int count)
+{
+    if (count > STRETCH_LENGTH)
+        return long_test(handles, count);
+    struct request_search search = {.handles = handles, .count = count};
+    msg_poll(process_msg, &(struct wait){short_is_over, any_describe, &search});
+    return search.place;
 }

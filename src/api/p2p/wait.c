@@ -65,8 +65,8 @@ HOT int MPI_Wait(MPI_Request *handle, MPI_Status *status)
     return call_finish(call);
 }
 
-static int test_one(struct call *call, MPI_Request handle, MPI_Request *retired, int *flag,
-                    MPI_Status *status)
+static ALWAYS_INLINE int test_one(struct call *call, MPI_Request handle, MPI_Request *retired,
+                                  int *flag, MPI_Status *status)
 {
     arg_pointer(call, flag, "flag");
     arg_status(call, status);
@@ -103,8 +103,8 @@ struct request_array {
 
 typedef int any_finder(const MPI_Request *handles, int count);
 
-static int complete_any(struct call *call, struct request_array array, any_finder *find, int *index,
-                        int *flag, MPI_Status *status)
+static ALWAYS_INLINE int complete_any(struct call *call, struct request_array array,
+                                      any_finder *find, int *index, int *flag, MPI_Status *status)
 {
     claim(call, array.retired, array.count);
     arg_request_array(call, array.count, array.handles);
