@@ -46,7 +46,7 @@ struct shm {
     struct list lenders;
     int rings_written;
     cell_set own_cells;
-    bool oversubscribed;
+    bool oversubscribed, cells_are_resident;
     unsigned housekeeping_count;
     size_t put_minimum_bytes;
     struct shm_route **routes; /* by rank on the host */
