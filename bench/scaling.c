@@ -6,13 +6,13 @@
 
 #include <valgrind/callgrind.h>
 
-enum { NEIGHBOUR_LIMIT = 26, LARGEST_BYTES = 1024 };
+enum { NEIGHBOUR_LIMIT = 26, LARGEST_BYTES = 8192 };
 
 /* A peer gets its ring after 32 packets, and a reader tells of its progress after every 16. */
 enum { WARM_STEPS = 36, COUNTED_STEPS = 16 };
 
 /* Enough for the others to climb every level of a collective that does not need rank 0. */
-enum { COLLECTIVE_HEAD_START = 4 };
+enum { COLLECTIVE_HEAD_START = 9 };
 
 static int neighbours[NEIGHBOUR_LIMIT], neighbour_count;
 static double outgoing[LARGEST_BYTES / sizeof(double)];
@@ -108,8 +108,12 @@ static void refuse_quota(void)
 int main(int argc, char **argv)
 {
     static const struct row rows[] = {
-        {"halo_8B", halo, 1},           {"halo_1KiB", halo, 128},           {"barrier", barrier, 0},
-        {"allreduce_8B", allreduce, 1}, {"allreduce_1KiB", allreduce, 128},
+        {"halo_8B", halo, 1},
+        {"halo_1KiB", halo, 128},
+        {"barrier", barrier, 0},
+        {"allreduce_8B", allreduce, 1},
+        {"allreduce_1KiB", allreduce, 128},
+        {"allreduce_8KiB", allreduce, 1024},
     };
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);

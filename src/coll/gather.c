@@ -3,6 +3,8 @@
 #include "coll/alltoall.h"
 #include "coll/bcast.h"
 #include "coll/shm/collectives.h"
+#include "link/link.h"
+#include "os/settings.h"
 
 /* The largest blocks to pack, which bounds a row by a constant for each rank. */
 #define PACKED_LIMIT_BYTES (2 * KIB)
@@ -250,6 +252,66 @@ void plan_scatter(struct schedule *schedule, const struct collective *collective
             schedule_copy(schedule, own->first, blocks_at(all, comm->local.rank));
         schedule_join(schedule);
     }
+}
+
+/* A rank that only sends runs ahead of the others, at a pace that its own instructions set. */
+
+bool rooted_is_short(struct coll_comm *comm, size_t block_bytes)
+{
+    return block_bytes - 1 < PACKET_INLINE_BYTES && !coll_comm_is_inter(comm) &&
+           comm->local.size <= ROOTED_DIRECT_RANKS && !coll_comm_hosts(comm) && !settings.strict;
+}
+
+/* One rank's transfers: a block for each other rank from `next` to `end`. */
+struct short_transfers {
+    bool are_sends;
+    int tag, next, end;
+    char *block;
+    size_t block_bytes;
+};
+
+static NOINLINE enum error short_transfers_finish(struct collective_id id,
+                                                  struct short_transfers rest)
+{
+    const struct subgroup *all = &id.comm->local;
+    struct schedule schedule;
+    schedule_begin(&schedule, &id, false);
+    schedule.tag = rest.tag;
+    for (; rest.next < rest.end; rest.next++, rest.block += rest.block_bytes)
+        if (rest.next != all->rank)
+            (rest.are_sends ? schedule_send : schedule_receive)(
+                &schedule, all, rest.next, buffer_of_bytes(rest.block, rest.block_bytes));
+    schedule_join(&schedule);
+    schedule_end(&schedule);
+    return schedule_result(&schedule);
+}
+
+enum error rooted_run_short(struct coll_comm *comm, enum collective_kind kind, int root, char *all,
+                            struct buffer own)
+{
+    struct collective_id id = collective_id_take(comm, kind, root, NULL);
+    coll_comm_progress_if_due(comm);
+    int rank = comm->local.rank;
+    struct short_transfers left = {
+        .are_sends = (rank == root) == (kind == COLLECTIVE_SCATTER),
+        .tag = (int)collective_id_blocking_tag(&id, collective_id_subject(&id, root, false)),
+        .next = rank == root ? 0 : root,
+        .end = rank == root ? comm->local.size : root + 1,
+        .block = rank == root ? all : own.base,
+        .block_bytes = own.bytes};
+    if (rank == root) {
+        char *place = all + (size_t)rank * own.bytes;
+        memory_copy_short(left.are_sends ? own.base : place, left.are_sends ? place : own.base,
+                          own.bytes);
+    }
+    for (; left.next < left.end; left.next++, left.block += own.bytes) {
+        struct envelope peer = {comm->local.context, left.next, left.tag};
+        struct buffer block = buffer_of_bytes(left.block, own.bytes);
+        if (left.next != rank && UNLIKELY(left.are_sends ? !msg_send_short(&peer, &block)
+                                                         : !msg_receive_short(&peer, &block)))
+            return short_transfers_finish(id, left);
+    }
+    return OK;
 }
 
 static void allgather_packed(struct schedule *schedule, const struct blocks *all, struct buffer own)

@@ -100,12 +100,17 @@ static void operation_begin(struct coll_operation *operation)
     list_append(&active, &operation->in_process);
 }
 
+static bool coll_comm_has_tag_for(const struct coll_comm *comm, uint64_t number)
+{
+    return list_is_empty(&comm->running) ||
+           number - operation_first(&comm->running)->number < NONBLOCKING_TAG_COUNT;
+}
+
 static void coll_comm_admit(struct coll_comm *comm)
 {
     while (!list_is_empty(&comm->queued)) {
         struct coll_operation *next = operation_first(&comm->queued);
-        if (!list_is_empty(&comm->running) &&
-            next->number - operation_first(&comm->running)->number >= NONBLOCKING_TAG_COUNT)
+        if (!coll_comm_has_tag_for(comm, next->number))
             return;
         list_remove(&next->in_comm);
         list_append(&comm->running, &next->in_comm);
@@ -199,6 +204,9 @@ static struct coll_operation *operation_create(const struct coll_comm *owner,
         collective_id_take(comm, collective->kind, collective->root, collective->reduction);
     coll_comm_hold(comm);
     schedule_begin(schedule, &id, true);
+    /* Its first messages then travel while the rest is planned. */
+    schedule->starts_at_once = form == SCHEDULE_NONBLOCKING && list_is_empty(&comm->queued) &&
+                               coll_comm_has_tag_for(comm, number);
     plan_collective(schedule, collective, form, number);
     if (schedule->op) {
         op_hold(schedule->op);

@@ -83,7 +83,7 @@ void schedule_begin(struct schedule *schedule, const struct collective_id *id, b
     /* Field by field, since most of the structure needs no clearing. */
     schedule->id = *id;
     schedule->is_recorded = is_recorded;
-    schedule->is_relayed = false;
+    schedule->starts_at_once = schedule->is_relayed = false;
     schedule->error = OK;
     schedule->op = NULL;
     schedule->type = NULL;
@@ -244,7 +244,9 @@ static ALWAYS_INLINE void step_record(struct schedule *schedule, const struct sc
 
 static ALWAYS_INLINE void step_give(struct schedule *schedule, const struct schedule_step *step)
 {
-    if (schedule->is_recorded)
+    bool may_go_first =
+        schedule->starts_at_once && schedule->step_count == 0 && step->kind != STEP_COMBINE;
+    if (schedule->is_recorded && !may_go_first)
         step_record(schedule, step);
     else
         step_take(schedule, step);
@@ -319,7 +321,8 @@ static void transfers_describe(void *state, struct wait_for *wait_for)
 void schedule_join(struct schedule *schedule)
 {
     if (schedule->is_recorded) {
-        if (schedule->step_count > 0 && schedule->steps[schedule->step_count - 1].kind != STEP_JOIN)
+        size_t count = schedule->step_count;
+        if (count > 0 ? schedule->steps[count - 1].kind != STEP_JOIN : schedule->transfer_count > 0)
             step_record(schedule, &(struct schedule_step){.kind = STEP_JOIN});
     } else if (schedule_retire(schedule)) {
         msg_wait(process_msg, &(struct wait){transfers_are_complete, transfers_describe, schedule});

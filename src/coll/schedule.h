@@ -62,6 +62,7 @@ struct schedule {
     struct collective_id id;
     int tag;
     bool is_recorded;
+    bool starts_at_once; /* though recorded: the steps before its first join are taken as given */
 
     /* Whether data passes through other ranks, so that less than was expected is an error too.
      * A rank with an error then sends empty messages, which gives the error to all that it feeds.

@@ -81,4 +81,21 @@ static inline struct op *arg_op(struct call *call, MPI_Op handle, const struct d
 /* An operation to accumulate `type` with: any predefined one that suits it. */
 struct op *arg_accumulate_op(struct call *call, MPI_Op handle, const struct datatype *type);
 
+/* False unless the buffer is an array of a predefined type with no gaps, of that much at most.
+ * Such a buffer needs no other check. */
+static ALWAYS_INLINE bool buffer_is_basic(const void *buf, int count, MPI_Datatype type,
+                                          unsigned limit_bytes, struct buffer *data)
+{
+    if ((unsigned)count > limit_bytes)
+        return false;
+    uint32_t index = datatype_index(type);
+    if (UNLIKELY(index >= TYPE_PREDEFINED_END))
+        return false;
+    size_t size = datatype_dense_sizes[index];
+    *data = buffer_of_bytes(buf, (size_t)count * size);
+    if (data->bytes - 1 >= limit_bytes)
+        return count == 0 && size > 0 && buf != MPI_IN_PLACE;
+    return LIKELY(buf && buf != MPI_IN_PLACE);
+}
+
 #endif

@@ -1,10 +1,12 @@
 /* Gathers and scatters. */
+#include "coll/gather.h"
 #include "api/args/collective.h"
+#include "link/link.h"
 
 /* `all` has a block for each rank and matters only at the root; `own` is a rank's one block. */
-static HOT int rooted(struct call *call, enum collective_kind kind, struct collective_side *own,
-                      struct collective_side *all, int root, MPI_Comm handle,
-                      const struct collective_form *form)
+static HOT NOINLINE int rooted(struct call *call, enum collective_kind kind,
+                               struct collective_side *own, struct collective_side *all, int root,
+                               MPI_Comm handle, const struct collective_form *form)
 {
     struct comm *comm = arg_comm(call, handle);
     struct collective collective = {.kind = kind, .root = arg_root(call, comm, root)};
@@ -24,10 +26,41 @@ static HOT int rooted(struct call *call, enum collective_kind kind, struct colle
     return collective_finish(call, comm, &collective, form);
 }
 
-int MPI_Gather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-               int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
+struct plain_side {
+    const void *buf;
+    int count;
+    MPI_Datatype type;
+};
+
+/* Either does the whole call, or nothing. Mistakes are left to rooted(). */
+static ALWAYS_INLINE bool rooted_try_short(struct call *call, enum collective_kind kind,
+                                           struct plain_side own, struct plain_side all, int root,
+                                           MPI_Comm handle)
 {
-    return rooted(CALL(), COLLECTIVE_GATHER, ONE(sendbuf, sendcount, sendtype),
+    const struct comm *comm = comm_at(comm_index(handle));
+    struct buffer block, first;
+    if (call->gated > CALL_LOCKED || !call_ok(call) || !comm ||
+        (unsigned)root >= (unsigned)comm->peer_count ||
+        !buffer_is_basic(own.buf, own.count, own.type, PACKET_INLINE_BYTES, &block) ||
+        !rooted_is_short(comm->coll, block.bytes))
+        return false;
+    if (comm->rank == root &&
+        (!buffer_is_basic(all.buf, all.count, all.type, PACKET_INLINE_BYTES, &first) ||
+         first.bytes != block.bytes || first.base + (size_t)root * block.bytes == block.base))
+        return false;
+    call->error =
+        rooted_run_short(arg_comm(call, handle)->coll, kind, root, (char *)all.buf, block);
+    return true;
+}
+
+HOT int MPI_Gather(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                   int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
+{
+    struct call *call = CALL();
+    if (rooted_try_short(call, COLLECTIVE_GATHER, (struct plain_side){sendbuf, sendcount, sendtype},
+                         (struct plain_side){recvbuf, recvcount, recvtype}, root, comm))
+        return call_finish(call);
+    return rooted(call, COLLECTIVE_GATHER, ONE(sendbuf, sendcount, sendtype),
                   EVEN(recvbuf, recvcount, recvtype), root, comm, BLOCKING);
 }
 
@@ -120,10 +153,15 @@ int MPI_Gatherv_init_c(const void *sendbuf, MPI_Count sendcount, MPI_Datatype se
                   PERSISTENT(info, request));
 }
 
-int MPI_Scatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
-                int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
+HOT int MPI_Scatter(const void *sendbuf, int sendcount, MPI_Datatype sendtype, void *recvbuf,
+                    int recvcount, MPI_Datatype recvtype, int root, MPI_Comm comm)
 {
-    return rooted(CALL(), COLLECTIVE_SCATTER, ONE(recvbuf, recvcount, recvtype),
+    struct call *call = CALL();
+    if (rooted_try_short(call, COLLECTIVE_SCATTER,
+                         (struct plain_side){recvbuf, recvcount, recvtype},
+                         (struct plain_side){sendbuf, sendcount, sendtype}, root, comm))
+        return call_finish(call);
+    return rooted(call, COLLECTIVE_SCATTER, ONE(recvbuf, recvcount, recvtype),
                   EVEN(sendbuf, sendcount, sendtype), root, comm, BLOCKING);
 }
 

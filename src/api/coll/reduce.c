@@ -35,9 +35,9 @@ static ALWAYS_INLINE void arg_arrays(struct call *call, const struct comm *comm,
         call_fail_aliased(call);
 }
 
-static int reduce(struct call *call, const void *sendbuf, void *recvbuf, MPI_Count count,
-                  MPI_Datatype type, MPI_Op op, int root, MPI_Comm handle,
-                  const struct collective_form *form)
+static ALWAYS_INLINE int reduce(struct call *call, const void *sendbuf, void *recvbuf,
+                                MPI_Count count, MPI_Datatype type, MPI_Op op, int root,
+                                MPI_Comm handle, const struct collective_form *form)
 {
     struct comm *comm = arg_comm(call, handle);
     struct collective collective = {.kind = COLLECTIVE_REDUCE, .root = arg_root(call, comm, root)};
@@ -50,6 +50,10 @@ static int reduce(struct call *call, const void *sendbuf, void *recvbuf, MPI_Cou
         reduction.output = arg_array(call, recvbuf, reduction.count, reduction.type);
     else
         arg_arrays(call, comm, &reduction, sendbuf, recvbuf, reduction.count);
+    if (!form && call_ok(call) && !call_is_checked(call)) {
+        call->error = collective_reduce(comm->coll, &reduction, collective.root);
+        return call_finish(call);
+    }
     collective.reduction = &reduction;
     return collective_finish(call, comm, &collective, form);
 }

@@ -5,24 +5,9 @@
 #define API_P2P_SHORTCUT_H
 
 #include "api/args/request.h"
+#include "api/args/type.h"
 #include "comm/comm.h"
 #include "link/link.h"
-
-/* False unless the buffer is an array of a predefined type with no gaps, of that much at most. */
-static ALWAYS_INLINE bool shortcut_buffer(const void *buf, int count, MPI_Datatype type,
-                                          unsigned limit_bytes, struct buffer *data)
-{
-    if ((unsigned)count > limit_bytes)
-        return false;
-    uint32_t index = datatype_index(type);
-    if (UNLIKELY(index >= TYPE_PREDEFINED_END))
-        return false;
-    size_t size = datatype_dense_sizes[index];
-    *data = buffer_of_bytes(buf, (size_t)count * size);
-    if (data->bytes - 1 >= limit_bytes)
-        return count == 0 && size > 0 && buf != MPI_IN_PLACE;
-    return LIKELY(buf && buf != MPI_IN_PLACE);
-}
 
 static ALWAYS_INLINE bool shortcut_envelope(int rank, int tag, MPI_Comm handle,
                                             struct envelope *envelope)
@@ -41,7 +26,7 @@ static ALWAYS_INLINE bool shortcut_send(struct origin origin, const void *buf, i
     struct buffer data;
     struct envelope to;
     struct shortcut shortcut;
-    if (!shortcut_buffer(buf, count, type, PACKET_INLINE_BYTES, &data) ||
+    if (!buffer_is_basic(buf, count, type, PACKET_INLINE_BYTES, &data) ||
         !shortcut_begin(&shortcut, origin))
         return false;
     bool is_sent = shortcut_envelope(dest, tag, comm, &to) && msg_send_short(&to, &data);
@@ -58,7 +43,7 @@ static ALWAYS_INLINE bool shortcut_receive(struct origin origin, void *buf, int 
     struct buffer data;
     struct envelope from;
     struct shortcut shortcut;
-    if (!shortcut_buffer(buf, count, type, PACKET_INLINE_BYTES, &data) ||
+    if (!buffer_is_basic(buf, count, type, PACKET_INLINE_BYTES, &data) ||
         UNLIKELY(!status && status != MPI_STATUS_IGNORE) || !shortcut_begin(&shortcut, origin))
         return false;
     bool is_received =
@@ -78,7 +63,7 @@ static ALWAYS_INLINE bool shortcut_post(struct origin origin, void *buf, int cou
     struct envelope from;
     struct shortcut shortcut;
     if (UNLIKELY(!handle) ||
-        !shortcut_buffer(buf, count, type, BACKGROUND_LEAST_BYTES - 1, &data) ||
+        !buffer_is_basic(buf, count, type, BACKGROUND_LEAST_BYTES - 1, &data) ||
         !shortcut_begin(&shortcut, origin))
         return false;
     const struct request *request =

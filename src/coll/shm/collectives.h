@@ -31,7 +31,11 @@ static inline bool shm_can_reduce(const struct shm_area *area, const struct redu
         return false;
     if (type->true_lb != 0 || type->true_extent > type->extent || type->extent > SHARE_LEAST_BYTES)
         return false;
-    return area->share_bytes >= SHARE_LEAST_BYTES || bytes <= area->whole_limit_bytes;
+    if (bytes <= area->whole_limit_bytes)
+        return true;
+    /* A rank deals with every other's share, so among many, short ones lose to a tree. */
+    bool shares_are_short = area->level_count > 1 && bytes < (size_t)area->size * KIB;
+    return area->share_bytes >= SHARE_LEAST_BYTES && (area->is_oversubscribed || !shares_are_short);
 }
 
 /* With RANK_ANY as the root, every rank gets the result. There must be some data. */

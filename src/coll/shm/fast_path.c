@@ -69,13 +69,33 @@ static NOINLINE enum error allreduce_generally(struct coll_comm *comm,
     return collective_run(comm, &allreduce);
 }
 
+static bool reduction_fits_slot(const struct shm_area *area, const struct reduction *reduction)
+{
+    const struct datatype *type = reduction->type;
+    return area && area->is_flat && reduction->count * type->size - 1 < SLOT_DATA_BYTES &&
+           type->dense && type->true_lb == 0;
+}
+
+/* `own` stands for this rank's slot. */
+static ALWAYS_INLINE void slots_combine(const struct shm_area *area, struct shm_slot *slots,
+                                        const char *own, const struct reduction *reduction)
+{
+    if (area->size == 2) {
+        combine_unlocked(reduction->op, reduction->type, reduction->count,
+                         area->rank == 0 ? own : slots[0].data,
+                         area->rank == 0 ? slots[1].data : own, reduction->output);
+        return;
+    }
+    struct shm_round round = {slots, slots->data, sizeof *slots};
+    operands_combine(area, &(struct shm_operands){.round = &round, .count = area->size, .own = own},
+                     reduction, reduction->output);
+}
+
 HOT enum error collective_allreduce(struct coll_comm *comm, const struct reduction *reduction)
 {
     const struct shm_area *area = comm->local.area;
-    struct datatype *type = reduction->type;
-    size_t bytes = reduction->count * type->size;
-    if (UNLIKELY(!area || !area->is_flat || bytes == 0 || bytes > SLOT_DATA_BYTES || !type->dense ||
-                 type->true_lb != 0))
+    size_t bytes = reduction->count * reduction->type->size;
+    if (UNLIKELY(!reduction_fits_slot(area, reduction)))
         return allreduce_generally(comm, reduction);
 
     struct shm_slot *slots = area->next_slots;
@@ -85,15 +105,64 @@ HOT enum error collective_allreduce(struct coll_comm *comm, const struct reducti
     memory_copy(slots[area->rank].data, reduction->input, bytes);
     if (UNLIKELY(!fast_sync(comm, COLLECTIVE_ALLREDUCE, reduction, bytes)))
         return error_sizes_differ(RANK_ANY, bytes);
-    if (area->size == 2) {
-        combine_unlocked(reduction->op, type, reduction->count,
-                         area->rank == 0 ? own : slots[0].data,
-                         area->rank == 0 ? slots[1].data : own, reduction->output);
-        return OK;
+    slots_combine(area, slots, own, reduction);
+    return OK;
+}
+
+/* Waits for one rank's slot in a round that has no sync. */
+static ALWAYS_INLINE void fast_await(const struct shm_operation *operation,
+                                     const struct shm_round *round, int rank)
+{
+    const struct shm_slot *slot = &round->slots[rank];
+    /* Its writer is ahead, so the lines of its next rounds can cross meanwhile. */
+    if (slot_is_published(operation, slot)) {
+        __builtin_prefetch(slot + (operation->area->size + 1));
+        __builtin_prefetch(slot + 2 * (operation->area->size + 1));
+        return;
     }
-    struct shm_round round = {slots, slots->data, sizeof *slots};
-    operands_combine(area, &(struct shm_operands){.round = &round, .count = area->size, .own = own},
-                     reduction, reduction->output);
+    for (int polls = SPIN_POLLS; !slot_is_published(operation, slot); polls--) {
+        if (UNLIKELY(polls == 0))
+            (void)shm_await(operation, round, rank, 1);
+        processor_relax();
+    }
+}
+
+static NOINLINE enum error reduce_generally(struct coll_comm *comm,
+                                            const struct reduction *reduction, int root)
+{
+    return collective_run(comm,
+                          &(struct collective){COLLECTIVE_REDUCE, root, .reduction = reduction});
+}
+
+HOT enum error collective_reduce(struct coll_comm *comm, const struct reduction *reduction,
+                                 int root)
+{
+    struct shm_area *area = comm->local.area;
+    size_t bytes = reduction->count * reduction->type->size;
+    if (UNLIKELY(!reduction_fits_slot(area, reduction) || area->round_count >= ROUNDS_AHEAD ||
+                 settings.strict))
+        return reduce_generally(comm, reduction, root);
+
+    struct collective_id id = collective_id_take(comm, COLLECTIVE_REDUCE, root, reduction);
+    struct shm_operation operation = shm_operation_begin(area, &id, bytes);
+    struct shm_round round = round_take(area, 0, 0);
+    struct shm_slot *own = &round.slots[area->rank];
+    memory_copy(own->data, reduction->input, bytes);
+    slot_publish(&operation, own, operation.length);
+    if (area->rank != root)
+        msg_wake(process_msg, area->processes[root]);
+    coll_comm_progress_if_due(comm);
+    if (area->rank != root)
+        return OK;
+    bool agree = true;
+    for (int rank = 0; rank < area->size; rank++) {
+        if (rank != root)
+            fast_await(&operation, &round, rank);
+        agree &= round.slots[rank].length == operation.length;
+    }
+    if (UNLIKELY(!agree))
+        return error_sizes_differ(RANK_ANY, bytes);
+    slots_combine(area, round.slots, own->data, reduction);
     return OK;
 }
 
@@ -123,11 +192,7 @@ HOT enum error collective_bcast(struct coll_comm *comm, const struct buffer *dat
         return OK;
     }
     coll_comm_progress_if_due(comm);
-    for (int polls = SPIN_POLLS; !slot_is_published(&operation, slot); polls--) {
-        if (UNLIKELY(polls == 0))
-            (void)shm_await(&operation, &round, root, 1);
-        processor_relax();
-    }
+    fast_await(&operation, &round, root);
     if (UNLIKELY(slot->length != operation.length))
         return error_sizes_differ(root, data->bytes);
     memory_copy(data->base, slot->data, data->bytes);
