@@ -2,7 +2,7 @@
 add_test_program(wrap/ring test-wrap-ring ring.c ${src}/link/shm/doorbell.c ${src}/os/shared.c
                  ${src}/os/memcheck_absent.c ${src}/base/error.c ${src}/base/memory.c
                  ${src}/base/text.c ${src}/os/isolation.c ${src}/os/descriptor_socket.c
-                 ${src}/os/signals.c ${src}/os/threads.c)
+                 ${src}/os/library_thread.c ${src}/os/signals.c ${src}/os/threads.c)
 target_include_directories(test-wrap-ring PRIVATE ${src})
 if(NOT WEIR_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
     sanitize_target(test-wrap-ring thread)
