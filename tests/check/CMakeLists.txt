@@ -9,10 +9,12 @@ foreach(library mpi mpi_abi mpi_openmpi)
         set(target test-check-${stem}-${library})
         add_test_program(${name} ${target} ${source})
         target_link_libraries(${target} PRIVATE ${library} pthread)
-        target_compile_options(${target} PRIVATE -O0 -g)
+        # A sanitizer is for the library alone: these overrun buffers, whose places it would hide.
+        target_compile_options(${target} PRIVATE -O0 -g -fno-sanitize=all)
         set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
         add_timed_test(${name} python3 ${CMAKE_CURRENT_SOURCE_DIR}/play.py
                        ${PROJECT_BINARY_DIR}/bin/mpiexec ${CMAKE_CURRENT_SOURCE_DIR}/${source}
                        ${PROJECT_BINARY_DIR}/tests/${name})
+        set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT SANITIZERS=${WEIR_SANITIZE})
     endforeach()
 endforeach()

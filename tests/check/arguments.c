@@ -40,7 +40,8 @@ SCENARIO(room_for_one_rank, 3, "error buffer-size", "/of all, which has 8/")
     MPI_Request_free(&request);
 }
 
-SCENARIO(allocations_too_short, 1, "error buffer-size", "error buffer-size", "/allocation/")
+SCENARIO(allocations_too_short, 1, "error buffer-size", "error buffer-size", "/allocation/",
+         "unsanitized")
 {
     int *few = calloc(100, sizeof *few), *many = calloc(1 << 20, sizeof *many);
     broadcast(few + 50, 50, MPI_INT);

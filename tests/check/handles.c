@@ -3,7 +3,7 @@
 
 static int value, other;
 
-SCENARIO(overwritten_request, 1, "error request-leak")
+SCENARIO(overwritten_request, 1, "error request-leak", "unsanitized")
 {
     MPI_Request request;
     MPI_Isend(&value, 1, MPI_INT, 0, 0, WORLD, &request); /* here */
@@ -11,7 +11,7 @@ SCENARIO(overwritten_request, 1, "error request-leak")
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
-SCENARIO(collective_not_completed, 2, "error request-leak")
+SCENARIO(collective_not_completed, 2, "error request-leak", "unsanitized")
 {
     MPI_Request request;
     MPI_Ibarrier(WORLD, &request); /* here */
@@ -52,7 +52,8 @@ static void combine(void *in, void *inout, int *count, MPI_Datatype *type)
 }
 
 SCENARIO(one_of_each, 2, "note handle-leak", "note handle-leak", "note handle-leak",
-         "note handle-leak", "note handle-leak", "note handle-leak", "note handle-leak")
+         "note handle-leak", "note handle-leak", "note handle-leak", "note handle-leak",
+         "unsanitized")
 {
     MPI_Comm comm;
     MPI_Group group;

@@ -24,6 +24,9 @@ def marked_lines(scenario):
 
 def play(scenario):
     words = re.findall(r'"([^"]*)"', scenario[3])
+    if "unsanitized" in words and os.environ.get("SANITIZERS"):
+        print(f"skipped: {scenario[1]} cannot run under a sanitizer")
+        return True
     flags = [word for word in words if word.startswith("--")]
     result = subprocess.run(
         [MPIEXEC, "--check", "--timeout=60", *flags, "-n", scenario[2], PROGRAM, scenario[1]],

@@ -6,7 +6,8 @@
  * The findings must be exactly those listed, each once, and must name every line of the body that
  * is marked with the comment "here". "clean" lists none. The status follows from the findings,
  * unless it is given. MPI is running in the body, with `rank` and `size` set. A name that starts
- * with funneled_, serialized_ or multiple_ asks for that thread level. */
+ * with funneled_, serialized_ or multiple_ asks for that thread level. "unsanitized" is for one
+ * that leaks on purpose, or needs the C library's own malloc(). */
 #ifndef TESTS_CHECK_SCENARIO_H
 #define TESTS_CHECK_SCENARIO_H
 

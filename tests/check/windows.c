@@ -507,7 +507,7 @@ SCENARIO(fence_left_open, 1, "error rma-epoch", "note handle-leak")
 
 /* The window's memory. */
 
-SCENARIO(memory_freed_early, 1, "note rma-memory", "/has been freed/")
+SCENARIO(memory_freed_early, 1, "note rma-memory", "/has been freed/", "unsanitized")
 {
     void *memory = malloc(200);
     MPI_Win_create(memory, 200, 1, MPI_INFO_NULL, WORLD, &window); /* here */
