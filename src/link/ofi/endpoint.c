@@ -32,7 +32,9 @@ static int completions_open(struct endpoint *endpoint)
         attributes.wait_set = endpoint->wait_set;
     }
 
-    if (fi_cq_open(endpoint->domain, &attributes, &endpoint->completions, NULL) != 0) {
+    /* Under rxm that descriptor is out of reach, so a rank that slept on it would spin. */
+    if (strcmp(info->fabric_attr->prov_name, "net;ofi_rxm") == 0 ||
+        fi_cq_open(endpoint->domain, &attributes, &endpoint->completions, NULL) != 0) {
         attributes.wait_obj = FI_WAIT_NONE;
         return fi_cq_open(endpoint->domain, &attributes, &endpoint->completions, NULL);
     }

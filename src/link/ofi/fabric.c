@@ -52,7 +52,7 @@ static bool fabric_flush(struct link *link)
 static int64_t nap_choose(struct fabric *fabric)
 {
     if (fabric->bulk.active_count == 0)
-        return fabric->nap_ns = MIN(2 * fabric->nap_ns, LONGEST_NAP_NS);
+        return fabric->nap_ns = MIN(MAX(2 * fabric->nap_ns, SHORTEST_NAP_NS), LONGEST_NAP_NS);
     int64_t now_ns = clock_now_ns();
     if (fabric->napping_since_ns == 0)
         fabric->napping_since_ns = now_ns;
@@ -63,11 +63,8 @@ static int64_t nap_choose(struct fabric *fabric)
 static bool sleep_prepare(struct fabric *fabric, int64_t *timeout_ns)
 {
     struct endpoint *endpoint = &fabric->endpoint;
-    if (fabric->has_news || !list_is_empty(&fabric->receiver.arrived)) {
-        fabric->nap_ns = SHORTEST_NAP_NS;
-        fabric->napping_since_ns = 0;
+    if (fabric->has_news || !list_is_empty(&fabric->receiver.arrived))
         return false;
-    }
     if (*timeout_ns == 0 || (endpoint->wait_fd >= 0 && !endpoint_prepare_sleep(endpoint)))
         return false;
     if (!endpoint->wakes) {
@@ -78,15 +75,11 @@ static bool sleep_prepare(struct fabric *fabric, int64_t *timeout_ns)
 }
 
 /* No attribute says whether arrivals make a provider's descriptor readable, so it is relied on only
- * while the latest completion that came during a sleep did. Another thread's poll proves nothing.
- */
+ * while the latest completion that came during a sleep did. */
 static void waking_judge(struct fabric *fabric, bool has_fired)
 {
-    if (fabric->has_news || !fabric_poll(fabric))
-        return;
-    fabric->endpoint.wakes = has_fired;
-    fabric->nap_ns = SHORTEST_NAP_NS;
-    fabric->napping_since_ns = 0;
+    if (fabric_poll(fabric))
+        fabric->endpoint.wakes = has_fired;
 }
 
 void fabric_sleep(struct link *link, int doorbell_fd, int64_t timeout_ns)
@@ -106,7 +99,8 @@ void fabric_sleep(struct link *link, int doorbell_fd, int64_t timeout_ns)
         eventfd_t count;
         if (--fabric->sleeper_count == 0 && fabric->has_news)
             eventfd_read(fabric->wake_fd, &count);
-        waking_judge(fabric, sources[1].revents != 0);
+        if (!fabric->has_news) /* another thread's poll proves nothing */
+            waking_judge(fabric, sources[1].revents != 0);
     }
     /* The last sleeper to leave clears the news, so that none can miss it. */
     if (fabric->sleeper_count == 0)
@@ -117,14 +111,21 @@ void fabric_sleep(struct link *link, int doorbell_fd, int64_t timeout_ns)
 void fabric_await_traffic(struct link *link, int wake_fd, int64_t timeout_ns)
 {
     struct fabric *fabric = fabric_of(link);
-    struct pollfd sources[] = {{.fd = fabric->endpoint.wait_fd, .events = POLLIN},
-                               {.fd = wake_fd, .events = POLLIN}};
+    struct endpoint *endpoint = &fabric->endpoint;
     pthread_mutex_lock(&fabric->mutex);
-    bool is_quiet = list_is_empty(&fabric->receiver.arrived) &&
-                    (fabric->endpoint.wait_fd < 0 || endpoint_prepare_sleep(&fabric->endpoint));
-    pthread_mutex_unlock(&fabric->mutex);
-    if (is_quiet)
+    if (list_is_empty(&fabric->receiver.arrived) &&
+        (endpoint->wait_fd < 0 || endpoint_prepare_sleep(endpoint))) {
+        /* It naps even during a transfer, since the program needs the same cores. */
+        if (!endpoint->wakes)
+            timeout_ns = MIN(timeout_ns, MAX(nap_choose(fabric), SHORTEST_NAP_NS));
+        struct pollfd sources[] = {{.fd = endpoint->wait_fd, .events = POLLIN},
+                                   {.fd = wake_fd, .events = POLLIN}};
+        pthread_mutex_unlock(&fabric->mutex);
         fabric_wait(sources, COUNT_OF(sources), timeout_ns);
+        pthread_mutex_lock(&fabric->mutex);
+        waking_judge(fabric, sources[0].revents != 0);
+    }
+    pthread_mutex_unlock(&fabric->mutex);
 }
 
 void fabric_finish(struct link *link)
@@ -188,7 +189,6 @@ enum error fabric_open(struct link **link)
         .progress_thread = {.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                             .keepalive = {.listener = -1, .socket = -1}},
         .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-        .nap_ns = SHORTEST_NAP_NS,
     };
     descriptors_make_room(2 * (size_t)job.size); /* TCP has up to two for each peer */
     struct thread_set threads_before = threads_list();

@@ -3,10 +3,18 @@
 #include "job/job.h"
 #include "os/memcheck.h"
 
+#include <string.h>
+
 enum {
     ROUTE_FRAME_LIMIT = 8,
     POOL_FRAME_LIMIT = 48,
     SMALL_PAYLOAD_BYTES = 4096,
+
+    /* What fits one of rxm's buffers. Of longer messages, each that it sends by rendezvous and that
+     * comes before its receive costs a buffer for good, and 1.17 spins for ever in closing an
+     * endpoint that has only some of one's segments. */
+    RXM_FRAME_BYTES = 16 * 1024,
+    RXM_PAYLOAD_BYTES = 15 * 1024,
 };
 
 /* About two transmissions over TCP. Packing gains little on packets that come more slowly. */
@@ -21,6 +29,9 @@ void fabric_sender_open(struct fabric *fabric)
     list_init(&sender->vacant);
     /* rxm keeps 16 KiB for each frame that finds no buffer, and every peer may send at once. */
     sender->window = (uint64_t)MAX(8, MIN(64, 4096 / job.size));
+    bool is_rxm = strstr(fabric->endpoint.info->fabric_attr->prov_name, "ofi_rxm");
+    sender->frame_bytes = is_rxm ? RXM_FRAME_BYTES : WIRE_FRAME_BYTES;
+    sender->payload_bytes = is_rxm ? RXM_PAYLOAD_BYTES : WIRE_PAYLOAD_BYTES;
 }
 
 static void frames_destroy(struct list *frames)
@@ -46,7 +57,7 @@ static void frame_sent(struct fabric *fabric, struct fabric_operation *operation
     operation->route->frame_count--;
     list_remove(&operation->node);
     struct frame *frame = frame_of(&operation->node);
-    if (frame->capacity_bytes == WIRE_FRAME_BYTES)
+    if (frame->capacity_bytes == fabric->sender.frame_bytes)
         list_append(fabric->sender.vacant.next, &operation->node); /* first: it is in the cache */
     else
         frame_destroy(frame);
@@ -130,12 +141,22 @@ static void route_mark_busy(struct fabric *fabric, struct fabric_route *route)
         list_append(&fabric->sender.busy, &route->busy_node);
 }
 
+/* Some providers complete a send only once the peer has polled. A few small packets must not use up
+ * the route's frames meanwhile, so the last stays open until an earlier one is back. */
+static bool frame_stays_open(const struct fabric_route *route, const struct frame *frame)
+{
+    return route->frame_count >= ROUTE_FRAME_LIMIT &&
+           &frame->operation.node == route->unsent.previous &&
+           frame->header.bytes + wire_record_bytes(SMALL_PAYLOAD_BYTES) <= frame->capacity_bytes;
+}
+
 /* Posts what it can. Returns whether that was everything. */
 static bool route_push(struct fabric *fabric, struct fabric_route *route)
 {
     route->held_since_ns = 0;
     /* The time that a transmission takes is no pause of the program's. */
     while (!list_is_empty(&route->unsent) &&
+           !frame_stays_open(route, frame_of(route->unsent.next)) &&
            frame_post(fabric, route, frame_of(route->unsent.next)))
         route->active_ns = clock_now_ns();
     if (owes_acknowledgement(fabric, route))
@@ -173,7 +194,7 @@ static struct frame *pool_take(struct fabric *fabric)
     if (sender->pooled_count == POOL_FRAME_LIMIT)
         return NULL;
     sender->pooled_count++;
-    return frame_create(fabric, WIRE_FRAME_BYTES, FI_SEND);
+    return frame_create(fabric, sender->frame_bytes, FI_SEND);
 }
 
 static struct frame *frame_take(struct fabric *fabric, struct fabric_route *route, size_t bytes)
@@ -181,7 +202,7 @@ static struct frame *frame_take(struct fabric *fabric, struct fabric_route *rout
     if (route->frame_count >= ROUTE_FRAME_LIMIT)
         return NULL;
     struct frame *frame = pool_take(fabric);
-    route->route.payload_limit_bytes = frame ? WIRE_PAYLOAD_BYTES : SMALL_PAYLOAD_BYTES;
+    route->route.payload_limit_bytes = frame ? fabric->sender.payload_bytes : SMALL_PAYLOAD_BYTES;
     if (frame || route->frame_count > 0)
         return frame;
     if (bytes > SMALL_PAYLOAD_BYTES) {
@@ -197,6 +218,8 @@ static NOINLINE struct frame *frame_begin(struct fabric *fabric, struct fabric_r
 {
     if (!list_is_empty(&route->unsent))
         route_push(fabric, route);
+    if (route->frame_count == ROUTE_FRAME_LIMIT - 1)
+        fabric_poll(fabric); /* so that the last is not kept open for nothing */
     struct frame *frame = frame_take(fabric, route, bytes);
     if (!frame && fabric_poll(fabric))
         frame = frame_take(fabric, route, bytes);
@@ -217,7 +240,7 @@ struct packet_view fabric_claim(struct route *base, size_t bytes)
 {
     struct fabric *fabric = fabric_of(base->link);
     struct fabric_route *route = fabric_route_of(base);
-    assert(bytes <= WIRE_PAYLOAD_BYTES);
+    assert(bytes <= fabric->sender.payload_bytes);
 
     pthread_mutex_lock(&fabric->mutex);
     struct frame *frame = list_is_empty(&route->unsent) ? NULL : frame_of(route->unsent.previous);

@@ -47,8 +47,8 @@ struct fabric_route *fabric_route_get(struct fabric *fabric, int process)
     *route = (struct fabric_route){
         .route = {.link = &fabric->link,
                   .process = process,
-                  .payload_limit_bytes = WIRE_PAYLOAD_BYTES,
-                  .piece_bytes = WIRE_PAYLOAD_BYTES,
+                  .payload_limit_bytes = fabric->sender.payload_bytes,
+                  .piece_bytes = fabric->sender.payload_bytes,
                   .eager_limit_bytes = settings.fabric_eager_limit_bytes,
                   .put_minimum_bytes = PUT_MINIMUM_BYTES,
                   .packs = true},
@@ -70,6 +70,7 @@ void fabric_wake_sleepers(struct fabric *fabric)
     if (fabric->sleeper_count > 0 && !fabric->has_news)
         eventfd_write(fabric->wake_fd, 1);
     fabric->has_news = true;
+    fabric->nap_ns = fabric->napping_since_ns = 0;
 }
 
 static COLD void failure_collect(struct fabric *fabric)

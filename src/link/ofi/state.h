@@ -72,6 +72,7 @@ struct fabric_sender {
     int pooled_count;   /* full-size frames that exist */
     uint64_t window;    /* the most frames that a peer may have yet to acknowledge */
     size_t claimed_bytes;
+    uint32_t frame_bytes, payload_bytes; /* the most that this provider is given at once */
 };
 
 struct fabric_receiver {
@@ -138,7 +139,7 @@ struct fabric {
 
     bool has_news; /* something has changed since fabric_sleep() last returned */
     int sleeper_count, wake_fd;
-    int64_t nap_ns, napping_since_ns; /* the latter is 0 after news */
+    int64_t nap_ns, napping_since_ns; /* 0 after news */
 };
 
 static inline struct fabric *fabric_of(const struct link *link)

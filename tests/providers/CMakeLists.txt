@@ -1,0 +1,1 @@
+add_dependencies(test-programs-providers test-programs-network)
