@@ -88,6 +88,7 @@ static void settle_locking(struct file *file)
 {
     struct storage *storage = &file->storage;
     storage->locks_writes = storage->is_local && range_locks_work(storage);
+    storage->behind.is_wanted = storage->locks_writes && !(file->mode & FILE_DELETE_ON_CLOSE);
     int64_t some_do_not = !storage->locks_writes;
     coll_allreduce(file->comm->coll, &some_do_not, 1, COLL_MAX, NULL);
     storage->can_rewrite_gaps = storage->is_readable && !some_do_not;

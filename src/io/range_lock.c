@@ -137,8 +137,10 @@ int range_write(struct storage *storage, int64_t position, void *memory, size_t 
 {
     for (;;) {
         int failure = storage_move(storage, IO_WRITE, position, memory, bytes, moved);
-        if (failure || !storage->lock.is_unguarded)
+        if (failure || !storage->lock.is_unguarded) {
+            storage_write_behind(storage, position, *moved);
             return failure;
+        }
         outlast_sieving(storage, position, position + (int64_t)bytes);
         if (!differs(storage, position, memory, bytes))
             return 0;

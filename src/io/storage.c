@@ -162,6 +162,24 @@ int storage_move(struct storage *storage, enum io_direction direction, int64_t o
     return 0;
 }
 
+void storage_write_behind(struct storage *storage, int64_t offset, size_t bytes)
+{
+    struct write_behind *run = &storage->behind;
+    int64_t end = offset + (int64_t)bytes;
+    if (!run->is_wanted || offset < run->end)
+        return;
+    if (offset > run->end)
+        run->start = offset;
+    run->end = end;
+    /* The last page may be written again by the next call. */
+    int64_t whole_end = end - end % PAGE_BYTES;
+    if (whole_end - run->start < WRITE_BEHIND_BYTES - PAGE_BYTES)
+        return;
+    /* Only a start: a failure is left for the sync to report. */
+    sync_file_range(storage->descriptor, run->start, whole_end - run->start, SYNC_FILE_RANGE_WRITE);
+    run->start = whole_end;
+}
+
 char *storage_printable_name(const struct storage *storage)
 {
     char *name = string_duplicate(storage->name);

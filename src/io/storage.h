@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <sys/types.h>
 
-enum { PAGE_BYTES = 4096 };
+enum { PAGE_BYTES = 4096, WRITE_BEHIND_BYTES = 1 << 20 };
 
 enum io_direction { IO_READ, IO_WRITE };
 
@@ -22,7 +22,7 @@ struct storage {
     char *path;        /* absolute, so that changing folder does not lose it */
     atomic_bool dirty; /* written since the last sync, perhaps by the worker */
 
-    /* The rest, but for `lock`, is settled as the file opens. */
+    /* The rest, but for the last two, is settled as the file opens. */
     bool is_readable;
     bool is_local; /* on a file system of this host's own */
 
@@ -40,6 +40,12 @@ struct storage {
         bool is_unguarded; /* the write under way could not have its lock */
         bool has_told;     /* of a long wait */
     } lock;
+
+    /* The latest run of consecutive writes, less what is on its way. Under the same mutex. */
+    struct write_behind {
+        bool is_wanted;
+        int64_t start, end;
+    } behind;
 };
 
 /* `name` may start with a file system's prefix, such as "ufs:". */
@@ -58,6 +64,10 @@ int storage_reserve(struct storage *storage, int64_t size);
  * read that met the end of the file. */
 int storage_move(struct storage *storage, enum io_direction direction, int64_t offset, void *memory,
                  size_t bytes, size_t *moved);
+
+/* Call after a write. Closing syncs, so the device may as well take each long run while the next is
+ * copied. Anything written over earlier bytes stays in the cache, since it may change again. */
+void storage_write_behind(struct storage *storage, int64_t offset, size_t bytes);
 
 /* The name, fit for a message; free it afterwards. */
 char *storage_printable_name(const struct storage *storage);
