@@ -9,18 +9,16 @@ names under $WEIR_PEERS (default ~/.cache/weir/peers). Plots and scratch files g
 import argparse
 import os
 import re
-import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 import plots
 import programs
 from contenders import PEERS, ROOT, Contender, installed_peers, processor, weir
-from pacing import race
+from pacing import pattern, race
 from pairs import Figures, Results, take_turns
 from scaling import show_scaling
 
@@ -97,9 +95,7 @@ def latency(bench: Bench) -> None:
     lines: plots.Lines = {}
     for at, name in enumerate(results.names):
         lines[name] = {size: results.medians(row)[at] for row, size in sizes.items()}
-        costs = [[turn[at] / size for turn in results.turns(row)] for row, size in sizes.items()]
-        steps = [statistics.median(b / a for a, b in zip(*pair)) for pair in pairwise(costs)]
-        step, size = max(zip(steps, list(sizes)[1:]))
+        step, size = results.worst_step(sizes, at)
         print(f"{name}'s worst step: {step:.2f}, at {size} bytes")
     plots.draw(lines, bench.folder / "latency.svg", "bytes", "one-way time, µs")
 
@@ -193,13 +189,6 @@ PARTS = {
     part.__name__.removeprefix("real_"): part
     for part in (speed, latency, files, flood, real_programs, settings, instructions, scaling, imb)
 }
-
-
-def pattern(text: str) -> re.Pattern[str]:
-    try:
-        return re.compile(text, re.IGNORECASE)
-    except re.error as error:
-        raise argparse.ArgumentTypeError(f"{text!r} is no regular expression: {error}") from error
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,7 +22,7 @@ class Contender:
     launcher: str = "mpiexec"
 
     def build(self, source: Path, folder: Path, *options: str) -> Path:
-        program, lib = folder / f"{source.stem}-{self.name.replace(' ', '-')}", self.prefix / "lib"
+        program, lib = folder / re.sub(r"\W+", "-", f"{source.stem}-{self.name}"), self.prefix / "lib"
         flags = [f"-I{self.headers}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lmpi"]
         subprocess.run(
             ["cc", "-O2", "-g", "-D_GNU_SOURCE", source, "-o", program, *options, *flags], check=True

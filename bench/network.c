@@ -1,78 +1,147 @@
-/* Speeds between two ranks, for bench/network.py. Every time is the median of several passes, which
- * the argument "brief" makes very short. With the argument "peers" and 4 or more ranks, it measures
- * instead what first contact with the ranks of the second half costs rank 0, and with "idle" only
- * rank 0's memory. */
-#include "timing.h"
+/* Messages and windows between 2 hosts, or collectives among more ranks, paced as pace.h says.
+ * Senders write and receivers read whole buffers. A row that is a number is the one-way time of
+ * that many bytes. */
+#include "pace.h"
 
-#include <string.h>
+enum { LARGEST = 4 * MIB, WINDOW = 64 };
 
-static void speeds(int effort)
+static char *outgoing, *incoming;
+static char serial; /* the byte that fills this step's messages */
+
+static void produce(int bytes)
 {
-    memset(outgoing, 1, LARGEST);
-    measure("latency_8B", round_trip, 8, 1 + 1000 * effort, 2);
-    measure("latency_60KB", round_trip, 60000, 1 + 100 * effort, 2);
-    measure("latency_4MiB", round_trip, LARGEST, 1 + 5 * effort, 2);
-    measure("stream_8B", nonblocking_window, 8, 1 + 50 * effort, WINDOW);
-    measure("blocking_stream_8B", blocking_message, 8, 1 + 4000 * effort, 1);
-    sweep(100000 * effort);
+    memset(outgoing, serial, bytes);
 }
 
-static double resident_kib(void)
+static void consume(int bytes)
 {
-    char line[256];
-    double kib = 0;
-    FILE *rollup = fopen("/proc/self/smaps_rollup", "r");
-    while (fgets(line, sizeof line, rollup) && sscanf(line, "Rss: %lf", &kib) != 1) {
-    }
-    fclose(rollup);
-    return kib;
+    CHECK(incoming[0] == serial && memcmp(incoming, incoming + 1, bytes - 1) == 0);
 }
 
-static void exchange_with(int peer, int bytes)
+static void pass_from(int sender, int bytes)
 {
-    if (rank == 0) {
-        send_bytes(bytes, peer);
-        receive_bytes(bytes, peer);
-    } else if (rank == peer) {
-        receive_bytes(bytes, 0);
-        send_bytes(bytes, 0);
+    if (rank == sender) {
+        produce(bytes);
+        MPI_Send(outgoing, bytes, MPI_BYTE, 1 - rank, 0, WORLD);
+    } else {
+        MPI_Recv(incoming, bytes, MPI_BYTE, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
+        consume(bytes);
     }
 }
 
-/* The first peer brings in the buffers that all share. The rest are counted, each after a message
- * long enough to fill what the provider keeps for a connection. */
-static void first_contacts(void)
+static void ping_pong(int bytes)
 {
-    int first = size / 2, count = size - first - 1;
-    double *times = calloc(count, sizeof *times);
-    /* Buffers are used in turn, so a steady rhythm would leave every other one untouched. */
-    for (int i = 0; i < 500; i++)
-        exchange_with(first, i % 5 == 0 ? 8 : 60000);
-    double kib = resident_kib();
-    for (int i = 0; i < count; i++) {
-        double began = MPI_Wtime();
-        exchange_with(first + 1 + i, 8);
-        times[i] = (MPI_Wtime() - began) * 1e6;
-        exchange_with(first + 1 + i, 60000);
+    pass_from(0, bytes);
+    pass_from(1, bytes);
+}
+
+static void blocking_stream(int bytes)
+{
+    pass_from(0, bytes);
+}
+
+static void stream(int bytes)
+{
+    MPI_Request requests[WINDOW];
+    MPI_Status statuses[WINDOW];
+    produce(WINDOW * bytes);
+    for (int i = 0, at = 0; i < WINDOW; i++, at += bytes) {
+        if (rank == 0)
+            MPI_Isend(outgoing + at, bytes, MPI_BYTE, 1, 0, WORLD, &requests[i]);
+        else
+            MPI_Irecv(incoming + at, bytes, MPI_BYTE, 0, 0, WORLD, &requests[i]);
     }
-    qsort(times, count, sizeof *times, ascending);
-    report("first_contact_us", times[count / 2]);
-    report("KiB_per_peer", (resident_kib() - kib) / count);
-    free(times);
+    MPI_Waitall(WINDOW, requests, statuses);
+    if (rank == 1)
+        consume(WINDOW * bytes);
+    pass_from(1, 1);
+}
+
+static void allreduce(int bytes)
+{
+    produce(bytes);
+    MPI_Allreduce(outgoing, incoming, bytes / 8, MPI_INT64_T, MPI_BOR, WORLD);
+    consume(bytes);
+}
+
+/* The root changes, so that it cannot run ahead. */
+static void bcast(int bytes)
+{
+    int root = serial % size;
+    if (rank == root)
+        memset(incoming, serial, bytes);
+    MPI_Bcast(incoming, bytes, MPI_BYTE, root, WORLD);
+    consume(bytes);
+}
+
+static void alltoall(int bytes)
+{
+    produce(size * bytes);
+    MPI_Alltoall(outgoing, bytes, MPI_BYTE, incoming, bytes, MPI_BYTE, WORLD);
+    consume(size * bytes);
+}
+
+static const struct row {
+    const char *name;
+    void (*step)(int bytes);
+    int bytes, steps, operations_per_step;
+    int is_collective;
+} rows[] = {
+    {"latency_8B", ping_pong, 8, 200, 2, 0},
+    {"latency_1KiB", ping_pong, KIB, 200, 2, 0},
+    {"latency_16KiB", ping_pong, 16 * KIB, 100, 2, 0},
+    {"latency_60KB", ping_pong, 60000, 60, 2, 0},
+    {"latency_256KiB", ping_pong, 256 * KIB, 16, 2, 0},
+    {"latency_1MiB", ping_pong, MIB, 6, 2, 0},
+    {"latency_4MiB", ping_pong, 4 * MIB, 3, 2, 0},
+    {"stream_8B", stream, 8, 12, WINDOW, 0},
+    {"blocking_stream_8B", blocking_stream, 8, 800, 1, 0},
+    {"allreduce_8B", allreduce, 8, 24, 1, 1},
+    {"allreduce_64KiB", allreduce, 64 * KIB, 8, 1, 1},
+    {"allreduce_1MiB", allreduce, MIB, 2, 1, 1},
+    {"bcast_8B", bcast, 8, 24, 1, 1},
+    {"bcast_64KiB", bcast, 64 * KIB, 8, 1, 1},
+    {"bcast_1MiB", bcast, MIB, 4, 1, 1},
+    {"alltoall_8B", alltoall, 8, 8, 1, 1},
+    {"alltoall_1KiB", alltoall, KIB, 8, 1, 1},
+    {"alltoall_64KiB", alltoall, 64 * KIB, 3, 1, 1},
+};
+
+static double repeat(const struct row *row, int steps)
+{
+    MPI_Barrier(WORLD);
+    double start = MPI_Wtime();
+    for (int i = 0; i < steps; i++) {
+        serial = (char)(serial % 120 + 1);
+        row->step(row->bytes);
+    }
+    MPI_Barrier(WORLD); /* the time is that of the slowest rank */
+    return (MPI_Wtime() - start) / steps / row->operations_per_step;
+}
+
+static double burst(const char *name)
+{
+    int bytes = (int)strtol(name, NULL, 10);
+    CHECK(bytes <= LARGEST);
+    struct row row = {name, ping_pong, bytes, 2 + 2000000 / (bytes + 30000), 2, 0};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (strcmp(rows[i].name, name) == 0)
+            row = rows[i];
+    }
+    repeat(&row, row.steps / 4 + 1); /* the other libraries have had the caches */
+    return repeat(&row, row.steps);
 }
 
 int main(int argc, char **argv)
 {
-    start(&argc, &argv);
-    const char *mode = argc > 1 ? argv[1] : "";
-    if (strcmp(mode, "peers") == 0) {
-        first_contacts();
-    } else if (strcmp(mode, "idle") == 0) {
-        MPI_Barrier(MPI_COMM_WORLD);
-        report("idle_MiB", resident_kib() / 1024);
-    } else {
-        speeds(strcmp(mode, "brief") != 0);
+    pace_start(argc, argv);
+    outgoing = calloc(LARGEST, 1);
+    incoming = calloc(LARGEST, 1);
+    CHECK(outgoing && incoming);
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (rows[i].is_collective == (size > 2))
+            pace_offer(rows[i].name);
     }
-    MPI_Finalize();
-    return 0;
+    pace_serve(burst);
+    return MPI_Finalize();
 }

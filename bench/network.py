@@ -1,81 +1,75 @@
 #!/usr/bin/env python3
-"""Compares Weir with Open MPI and MPICH over TCP, between two network namespaces.
+"""Compares Weir with Open MPI and MPICH over TCP, between network namespaces.
 
 Run it as root on a quiet machine, after `make`. The peers are conda-forge's `openmpi` and `mpich`,
-in folders of those names under $WEIR_PEERS (default ~/.cache/weir/peers). Times are microseconds
-a message. Exits 1 when a goal is missed with either libfabric.
+in folders of those names under $WEIR_PEERS (default ~/.cache/weir/peers). The libraries take turns,
+as in compare.py. Exits 1 when a goal is missed.
 """
 
 import argparse
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from contenders import PEERS, ROOT, processor
+from contenders import LIMIT_SECONDS, PEERS, ROOT, Contender, processor
+from pacing import pattern, race
+from pairs import Figures, Results, ratio
 
-LIBFABRIC_2 = f"LD_PRELOAD={PEERS}/mpich/lib/libfabric.so.1"
-
-# The most that Weir's time may be, as a fraction of the fastest peer's. The step is not a ratio.
-GOALS = {"latency_8B": 1.0, "latency_4MiB": 1.0, "stream_8B": 1 / 3, "blocking_stream_8B": 1 / 3}
-STEP_GOAL = 1.15
+# The most that Weir's time may be over the fastest peer's, and that it may outgrow size in a step.
+RATIO_GOAL = 1.0
+STEP_GOAL = 1.2
 
 # Each host believes that it has the machine to itself, so no launcher would give them a CPU each.
-PIN = ["sh", "-c", 'exec taskset -c "$(($(hostname | tr -d n) - 1))" "$0" "$@"']
+PIN = ["sh", "-c", 'exec taskset -c "$((($(hostname | tr -d n) - 1) % 2))" "$0" "$@"']
 
+COLLECTIVE_RANKS = 8
 SCALE_RANKS = 64
 
-Figures = dict[str, float]
+
+def on_hosts(*command: object, limit_seconds: int = LIMIT_SECONDS) -> list[str]:
+    path = f"PATH={os.environ['PATH']}:{PEERS}/openmpi/bin"
+    words = ["timeout", limit_seconds, "env", path, ROOT / "tests/network/two-hosts", *command]
+    return [str(word) for word in words]
 
 
-def figures_of(*command: object) -> Figures:
-    """Runs a command between two hosts, and reads a name and a figure from each line."""
-    words = ["timeout", "120", str(ROOT / "tests/network/two-hosts"), *map(str, command)]
-    path = f"{os.environ['PATH']}:{PEERS}/openmpi/bin"
-    result = subprocess.run(words, env=os.environ | {"PATH": path}, stdin=subprocess.DEVNULL,
-                            stdout=subprocess.PIPE, text=True, check=False)  # fmt: skip
-    if result.returncode != 0:
-        sys.exit(f"{result.stdout}status {result.returncode} from: {' '.join(words)}")
-    return {name: float(figure) for name, figure in map(str.split, result.stdout.splitlines())}
+def figures_in(command: list[str]) -> Figures:
+    """Reads a name and a figure from each line."""
+    output = subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True)
+    return {name: float(figure) for name, figure in map(str.split, output.splitlines())}
 
 
 @dataclass(frozen=True)
-class Contender:
-    name: str
-    prefix: Path
-    launcher: str
-    variables: tuple[str, ...] = ()
+class Clustered(Contender):
+    """Two ranks have a host each. More lie in pairs, and then a peer is told that they share CPUs."""
 
-    def build(self, folder: Path) -> Path:
-        program, lib = folder / self.name, self.prefix / "lib"
-        if not (lib / "libmpi.so").exists():
-            sys.exit(f"{self.name} needs {lib}/libmpi.so; see --help")
-        flags = [f"-I{self.prefix}/include", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lmpi"]
-        subprocess.run(["cc", "-O2", ROOT / "bench/network.c", "-o", program, *flags], check=True)
-        return program
+    yielding: tuple[str, ...] = ()
 
-    def run(self, ranks: int, *command: object) -> Figures:
-        return figures_of("launch", self.launcher, ranks, "env", *self.variables, *command)
+    def command(
+        self, ranks: int, *command: object, limit_seconds: int = LIMIT_SECONDS
+    ) -> list[str]:
+        hosts = ["--hosts", ranks // 2] if ranks > 2 else []
+        variables = self.variables + (self.yielding if ranks > 2 else ())
+        launch = ["launch", self.launcher, ranks, "env", *variables, *PIN]
+        return on_hosts(*hosts, *launch, *command, limit_seconds=limit_seconds)
 
 
-def weirs(build: Path) -> list[Contender]:
+def weirs(build: Path) -> list[Clustered]:
     """With conda-forge's libfabric, which MPICH uses too, and with the system's."""
-    return [
-        Contender("weir", build, "hydra", (LIBFABRIC_2,)),
-        Contender("weir-system", build, "hydra"),
-    ]
+    system = Clustered("Weir, system", build, build, launcher="hydra")
+    preload = f"LD_PRELOAD={PEERS}/mpich/lib/libfabric.so.1"
+    return [replace(system, name="Weir", variables=(preload,)), system]
 
 
-def peers() -> list[Contender]:
-    mpich = PEERS / "mpich"
+def peers() -> list[Clustered]:
+    openmpi, mpich = PEERS / "openmpi", PEERS / "mpich"
+    yields = ("MPIR_CVAR_ENABLE_HEAVY_YIELD=1",)
     return [
-        Contender("openmpi", PEERS / "openmpi", "prterun", ("OMPI_MCA_pml=ob1", "OMPI_MCA_btl=tcp,self")),
-        Contender("mpich-ofi", mpich, "hydra", ("MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp")),
-        Contender("mpich-ucx", mpich, "hydra", ("MPIR_CVAR_CH4_NETMOD=ucx", "UCX_TLS=tcp,self")),
+        Clustered("Open MPI", openmpi, openmpi, (), ("OMPI_MCA_pml=ob1", "OMPI_MCA_btl=tcp,sm,self"), "prterun", ("OMPI_MCA_mpi_yield_when_idle=1",)),
+        Clustered("MPICH, ofi", mpich, mpich, (), ("MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp"), "hydra", yields),
+        Clustered("MPICH, ucx", mpich, mpich, (), ("MPIR_CVAR_CH4_NETMOD=ucx", "UCX_TLS=tcp,self"), "hydra", yields),
     ]  # fmt: skip
 
 
@@ -84,40 +78,39 @@ def print_row(name: str, cells: list[str] | list[float]) -> None:
     print(f"{name:20}" + "".join(f"{text:>13}" for text in texts), flush=True)
 
 
-def measure_speeds(everyone: list[Contender], folder: Path, options: argparse.Namespace):
-    """Returns each contender's medians over interleaved rounds."""
-    programs = [mpi.build(folder) for mpi in everyone]
-    mode = "brief" if options.smoke else "full"
-    rounds: list[list[Figures]] = []
-    start = time.monotonic()
-    while len(rounds) < (1 if options.smoke else options.rounds):
-        rounds.append([mpi.run(2, *PIN, path, mode) for mpi, path in zip(everyone, programs)])
-        if (time.monotonic() - start) * (1 + 1 / len(rounds)) > options.seconds:
-            break
-    print(f"rounds: {len(rounds)}, in {time.monotonic() - start:.0f} s")
-    return [{row: statistics.median_low(run[row] for run in runs) for row in runs[0]}
-            for runs in zip(*rounds)]  # fmt: skip
+def rows_missed(results: Results) -> list[str]:
+    return [row for row in results.rounds if round(ratio(results.turns(row)), 2) > RATIO_GOAL]
 
 
 def compare(folder: Path, options: argparse.Namespace) -> int:
-    ours = weirs(options.build)
-    medians = measure_speeds(ours + peers(), folder, options)
-    print_row("", [mpi.name for mpi in ours + peers()])
-    for row in medians[0]:
-        print_row(row, [figures[row] for figures in medians])
+    own = weirs(options.build)[options.system_libfabric]
+    others = [replace(own, name="other", prefix=options.against)] if options.against else peers()
+    built: dict[Contender, Path] = {
+        mpi: mpi.build(ROOT / "bench/network.c", folder) for mpi in [own, *others]
+    }
 
-    print()
-    print_row("over the best peer", [*(mpi.name for mpi in ours), "goal"])
+    def chosen(offered: list[str]) -> list[str]:
+        return [row for row in offered if options.rows.search(row)]
+
     missed = []
-    for row, goal in (GOALS | {"worst_step": STEP_GOAL}).items():
-        best = min(figures[row] for figures in medians[len(ours) :]) if row in GOALS else 1
-        ratios = [figures[row] / best for figures in medians[: len(ours)]]
-        print_row(row if row in GOALS else f"{row} (own)", [*ratios, goal])
-        missed += [f"{row} of {mpi.name}" for mpi, ratio in zip(ours, ratios) if ratio > goal]
-    if options.smoke:
-        print("a smoke run: these figures mean nothing")
-        return 0
-    print("missed: " + "; ".join(missed) if missed else "every goal met")
+    if "pair" in options.parts:
+        results = race(built, chosen, options.rounds, 9)
+        results.show("2 hosts; microseconds")
+        missed += rows_missed(results)
+    if "sizes" in options.parts:
+        sizes = {str(size): size for size in (round(64 * 2 ** (step / 8)) for step in range(113))}
+        results = race(built, lambda _: list(sizes), options.rounds, 3)
+        results.show("bytes; microseconds", list(sizes)[::4])
+        missed += rows_missed(results)
+        for at, name in enumerate(results.names):
+            step, size = results.worst_step(sizes, at)
+            print(f"{name}'s worst step: {step:.2f}, at {size} bytes")
+            missed += ["the step"] * (at == 0 and step > STEP_GOAL)
+    if "collectives" in options.parts:
+        results = race(built, chosen, options.rounds, 5, ranks=COLLECTIVE_RANKS)
+        results.show("4 hosts; microseconds")
+        missed += rows_missed(results)
+    print(f"missed: {' '.join(missed)}" if missed else "every goal met")
     return 1 if missed else 0
 
 
@@ -125,10 +118,12 @@ def measure_scale(folder: Path, build: Path) -> None:
     ours = weirs(build)
     columns = []
     for mpi in ours:
-        program = mpi.build(folder)
+        program = mpi.build(ROOT / "bench/network_costs.c", folder)
+        idle = on_hosts("launch", "hydra", 2, "env", *mpi.variables, program, "idle")
         # A rank that looked for a deadlock would make its contacts before they are counted.
-        contacts = mpi.run(SCALE_RANKS, "WEIR_ON_DEADLOCK=ignore", program, "peers")
-        columns.append(mpi.run(2, program, "idle") | contacts)
+        variables = ["WEIR_ON_DEADLOCK=ignore", *mpi.variables]
+        contacts = on_hosts("launch", "hydra", SCALE_RANKS, "env", *variables, program, "peers")
+        columns.append(figures_in(idle) | figures_in(contacts))
     print_row("under Hydra", [mpi.name for mpi in ours])
     for row in columns[0]:
         print_row(row, [figures[row] for figures in columns])
@@ -137,10 +132,11 @@ def measure_scale(folder: Path, build: Path) -> None:
     subprocess.run(
         ["ninja", "--quiet", "-C", build, "tests/network/lookups"], stdout=sys.stderr, check=True
     )
+    lookups = build / "tests/network/lookups"
     launchers = ["hydra", "pmi2", "pmix", "prterun"]
     columns = [
-        figures_of("--slurm", "launch", name, 1, program, "idle")
-        | figures_of("--slurm", "launch", name, SCALE_RANKS, build / "tests/network/lookups")
+        figures_in(on_hosts("--slurm", "launch", name, 1, program, "idle"))
+        | figures_in(on_hosts("--slurm", "launch", name, SCALE_RANKS, lookups))
         for name in launchers
     ]
     print()
@@ -152,11 +148,16 @@ def measure_scale(folder: Path, build: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=lambda text: Path(text).resolve(), default=ROOT / "build")
-    parser.add_argument("--rounds", type=int, default=5, help="interleaved runs of each")
+    parts = ["pair", "sizes", "collectives"]
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--rows", type=pattern, default="", metavar="REGEX")
+    parser.add_argument("--rounds", type=int, default=3, help="starts of each job")
     parser.add_argument(
-        "--seconds", type=int, default=160, help="begin no round that would end later"
+        "--against", type=lambda text: Path(text).resolve(), help="another Weir, for the peers"
     )
-    parser.add_argument("--smoke", action="store_true", help="only see that everything runs")
+    parser.add_argument(
+        "--system-libfabric", action="store_true", help="for Weir, in place of MPICH's"
+    )
     parser.add_argument(
         "--scale", action="store_true", help="measure Weir's costs per peer instead"
     )

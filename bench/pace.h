@@ -1,10 +1,11 @@
-/* Timing short bursts between 2 ranks on request, for bench/pacing.py. Each library's job stays up,
+/* Timing short bursts on request, for bench/pacing.py. Each library's job stays up,
  * and they take turns within milliseconds, so that all meet the same noise.
  *
  *     PROGRAM FOLDER CPU0 CPU1 single|multiple
  *
  * Rank 0 writes lines to the pipe FOLDER/answers: first the names of the rows, and then, for each
- * name that comes down the pipes FOLDER/0 and FOLDER/1, the microseconds that it took. */
+ * name that comes down each rank's pipe FOLDER/RANK, the microseconds that it took. Two ranks take
+ * a CPU each. */
 #ifndef BENCH_PACE_H
 #define BENCH_PACE_H
 
@@ -22,7 +23,7 @@
 
 enum { KIB = 1 << 10, MIB = 1 << 20 };
 
-static int rank;
+static int rank, size;
 static FILE *questions, *answers;
 
 static inline void check(int holds, const char *condition, const char *file, int line)
@@ -39,18 +40,20 @@ static inline void pace_start(int argc, char **argv)
 {
     int wanted =
         argc == 5 && strcmp(argv[4], "multiple") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
-    int provided, size;
+    int provided;
     MPI_Init_thread(NULL, NULL, wanted, &provided);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
-    CHECK(argc == 5 && size == 2 && provided >= wanted && chdir(argv[1]) == 0);
+    CHECK(argc == 5 && provided >= wanted && chdir(argv[1]) == 0);
 
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
-    CPU_SET(strtol(argv[2 + rank], NULL, 10), &cpus);
-    CHECK(sched_setaffinity(0, sizeof cpus, &cpus) == 0);
+    CPU_SET(strtol(argv[2 + rank % 2], NULL, 10), &cpus);
+    CHECK(size > 2 || sched_setaffinity(0, sizeof cpus, &cpus) == 0);
 
-    questions = fopen(rank == 0 ? "0" : "1", "r");
+    char name[16];
+    (void)snprintf(name, sizeof name, "%d", rank);
+    questions = fopen(name, "r");
     answers = fopen(rank == 0 ? "answers" : "/dev/null", "w");
     CHECK(questions && answers);
 }

@@ -1,7 +1,9 @@
 """Keeps a job of each library up, and has them take turns at short bursts: see pace.h."""
 
+import argparse
 import os
 import random
+import re
 import select
 import subprocess
 import sys
@@ -20,17 +22,19 @@ JOB_SECONDS = 3600
 class Pacer:
     """A job that sleeps, except while it times a burst."""
 
-    def __init__(self, mpi: Contender, program: Path, threads: str, stack: ExitStack) -> None:
+    def __init__(
+        self, mpi: Contender, program: Path, threads: str, ranks: int, stack: ExitStack
+    ) -> None:
         self.name = mpi.name
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=program.parent)))
         pipes = []
-        for name in "answers", "0", "1":
+        for name in "answers", *map(str, range(ranks)):
             os.mkfifo(folder / name)
             pipes.append(os.open(folder / name, os.O_RDWR))
             stack.callback(os.close, pipes[-1])
         self.answers, *self.questions = pipes
         cpus = sorted(os.sched_getaffinity(0))[:2]
-        command = mpi.command(2, program, folder, *cpus, threads, limit_seconds=JOB_SECONDS)
+        command = mpi.command(ranks, program, folder, *cpus, threads, limit_seconds=JOB_SECONDS)
         self.job = stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL))
         stack.callback(self.ask, "end")
         self.rows = self.answer("its start").split()
@@ -53,18 +57,27 @@ class Pacer:
         return float(self.answer(row))
 
 
+def pattern(text: str) -> re.Pattern[str]:
+    """For an option that chooses rows."""
+    try:
+        return re.compile(text, re.IGNORECASE)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is no regular expression: {error}") from error
+
+
 def race(
     programs: dict[Contender, Path],
     choose_rows: Callable[[list[str]], list[str]],
     rounds: int,
     turn_count: int,
-    threads: str,
+    threads: str = "single",
+    ranks: int = 2,
 ) -> Results:
     """Each round starts the jobs afresh, since where their memory lies alters their speed."""
     results = Results([mpi.name for mpi in programs])
     for _ in range(rounds):
         with ExitStack() as stack:
-            pacers = [Pacer(mpi, program, threads, stack) for mpi, program in programs.items()]
+            pacers = [Pacer(mpi, program, threads, ranks, stack) for mpi, program in programs.items()]
             turns: dict[str, list[Turn]] = {row: [] for row in choose_rows(pacers[0].rows)}
             if not turns:
                 print(f"no row was chosen from: {' '.join(pacers[0].rows)}")

@@ -5,6 +5,7 @@ import random
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from contenders import Contender
 
@@ -48,6 +49,12 @@ class Results:
                 each = [ratio(turns) for turns in self.rounds[row]]
                 line += f"{ratio(self.turns(row)):12.2f}  [{min(each):.2f}-{max(each):.2f}]"
             print(line, flush=True)
+
+    def worst_step(self, sizes: dict[str, int], at: int) -> tuple[float, str]:
+        """The most that a library's time grows faster than size from a row to the next, and where."""
+        costs = [[turn[at] / size for turn in self.turns(row)] for row, size in sizes.items()]
+        steps = [statistics.median(b / a for a, b in zip(*pair)) for pair in pairwise(costs)]
+        return max(zip(steps, list(sizes)[1:]))
 
     def summarise(self, leave_out: str = "") -> None:
         rows = [row for row in self.rounds if row != leave_out]
