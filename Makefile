@@ -87,10 +87,11 @@ trust: simulate asan tsan fuzz models aarch64 faults soak yama verbs
 simulate: FIRST_SEED = 1
 simulate: SEEDS = 100000
 simulate: all
-	@$(ninja) tests/sim/simulate tests/sim/large_job
+	@$(ninja) tests/sim/simulate tests/sim/large_job large_report
 	$(BUILD)/tests/sim/simulate $(FIRST_SEED) $(SEEDS)
 	$(BUILD)/tests/sim/simulate $(FIRST_SEED) $$(($(SEEDS) / 10 + 1)) tree
 	$(BUILD)/tests/sim/large_job 100000
+	$(BUILD)/tests/large_report 100000 $(BUILD)/tests && rm $(BUILD)/tests/job.json
 
 # These leave out the scripts, which build programs of their own with mpicc.
 asan: SANITIZE = address,undefined

@@ -326,6 +326,11 @@ int job_host_size(int host)
     return layout.host_starts[host + 1] - layout.host_starts[host];
 }
 
+const struct job_layout *job_layout(void)
+{
+    return &layout;
+}
+
 struct job_key {
     char chars[48];
 };

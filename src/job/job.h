@@ -82,6 +82,9 @@ int job_host_rank_of(int process);
 int job_process_at(int host, int host_rank);
 int job_host_size(int host);
 
+/* All of that, from the first job_start() on. */
+const struct job_layout *job_layout(void);
+
 /* What a process puts before the collective job_fence(), any process may get at any time after it.
  * Values are bytes, and the reader knows their length. A process puts a key once for each start;
  * keys have up to 30 letters, digits and underscores, and begin with a letter; job_* are taken.

@@ -25,6 +25,7 @@
  * unheard, since every rank of the first host may be computing. */
 #define REPORT_WRITER_PATIENCE_NS (60 * SECOND_NS)
 #define REMOTE_REPORT_WRITER_PATIENCE_NS (5 * SECOND_NS)
+#define REPORT_PATIENCE_PER_RANK_NS (500 * MICROSECOND_NS)
 
 static struct monitor_segment segment;
 
@@ -41,9 +42,10 @@ static void conclude(enum ending_kind kind, const char *text)
     rank_status_watch(segment_status(&segment, job.rank), now_ns);
     publish_now(process_msg, now_ns);
     profile_note_ending(recorder_profile, kind, text);
-    remote_status_ask_for_report();
+    remote_status_ask_for_report(ending_is_final(kind));
     int64_t until_ns =
-        now_ns + (job.host == 0 ? REPORT_WRITER_PATIENCE_NS : REMOTE_REPORT_WRITER_PATIENCE_NS);
+        now_ns + job.size * REPORT_PATIENCE_PER_RANK_NS +
+        (job.host == 0 ? REPORT_WRITER_PATIENCE_NS : REMOTE_REPORT_WRITER_PATIENCE_NS);
     while (ending_is_final(kind) && !remote_status_report_is_done() && now_ns < until_ns) {
         poll(NULL, 0, 1);
         msg_move_packets(process_msg);

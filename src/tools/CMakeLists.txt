@@ -23,9 +23,12 @@ add_other_names(mpiexec mpirun)
 
 file(GLOB weir_sources CONFIGURE_DEPENDS weir/*.c)
 choose_sources(weir_sources NCURSES "tools/weir/(top|screen)" tools/weir/top_absent.c)
-add_executable(weir ${weir_sources})
-target_link_libraries(weir PRIVATE tools PkgConfig::JANSSON PkgConfig::POPT
-                                   $<TARGET_NAME_IF_EXISTS:PkgConfig::NCURSES>)
+list(FILTER weir_sources EXCLUDE REGEX "/main\\.c$")
+add_library(weir_parts STATIC ${weir_sources})
+target_link_libraries(weir_parts PUBLIC tools PkgConfig::JANSSON PkgConfig::POPT
+                                        $<TARGET_NAME_IF_EXISTS:PkgConfig::NCURSES>)
+add_executable(weir weir/main.c)
+target_link_libraries(weir PRIVATE weir_parts)
 set_property(SOURCE weir/info.c PROPERTY COMPILE_DEFINITIONS WEIR_PARTS_BUILT="${parts_built}"
                                          WEIR_PARTS_LEFT_OUT="${parts_left_out}")
 foreach(part report.html report.js)

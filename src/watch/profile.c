@@ -15,17 +15,11 @@ void profile_init(struct profile *profile, int process_count)
     profile->step_ns = FIRST_STEP_NS;
 }
 
-static struct usage_sample larger(struct usage_sample a, struct usage_sample b)
-{
-    return (struct usage_sample){MAX(a.unexpected_bytes, b.unexpected_bytes),
-                                 MAX(a.spill_bytes, b.spill_bytes)};
-}
-
 static void double_step(struct profile *profile)
 {
     for (uint32_t at = 0; at < profile->sample_count; at++) {
         struct usage_sample sample = profile->samples[at];
-        profile->samples[at / 2] = at % 2 ? larger(profile->samples[at / 2], sample) : sample;
+        profile->samples[at / 2] = at % 2 ? usage_larger(profile->samples[at / 2], sample) : sample;
     }
     profile->sample_count = (profile->sample_count + 1) / 2;
     profile->step_ns *= 2;
@@ -40,7 +34,7 @@ void profile_add_sample(struct profile *profile, int64_t run_ns, struct usage_sa
     while (profile->sample_count * profile->step_ns <= run_ns)
         profile->samples[profile->sample_count++] = until_now;
     struct usage_sample *latest = &profile->samples[profile->sample_count - 1];
-    *latest = larger(*latest, peak);
+    *latest = usage_larger(*latest, peak);
     profile->run_ns = run_ns;
 }
 

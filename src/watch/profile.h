@@ -8,8 +8,7 @@
 #include "stall/record.h"
 
 enum {
-    PROFILE_RANK_LIMIT = 16384, /* of a job that is recorded */
-    PROFILE_SITE_LIMIT = 1024,  /* the last stands for all that come after */
+    PROFILE_SITE_LIMIT = 1024, /* the last stands for all that come after */
     PROFILE_MODULE_LIMIT = 32,
     PROFILE_TARGET_LIMIT = 512, /* in a larger job, neighbouring ranks are counted together */
     PROFILE_SIZE_COUNT = 48,
@@ -55,6 +54,12 @@ struct tally {
 struct usage_sample {
     uint64_t unexpected_bytes, spill_bytes;
 };
+
+static inline struct usage_sample usage_larger(struct usage_sample a, struct usage_sample b)
+{
+    return (struct usage_sample){MAX(a.unexpected_bytes, b.unexpected_bytes),
+                                 MAX(a.spill_bytes, b.spill_bytes)};
+}
 
 /* Later kinds say more about a job than earlier ones. */
 enum ending_kind {

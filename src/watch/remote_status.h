@@ -1,8 +1,5 @@
-/* Brings other hosts' rank statuses and profiles into this host's monitor segment, on request.
- *
- * Any rank can speak for its whole host, so one that is inside MPI on each side is enough. The
- * asker tries more and more of a host's ranks until one answers, and then takes the host's parts
- * from it one at a time. It leaves at most one query with a rank, which bounds what piles up. */
+/* Serves this host's tools and the report's writer: brings them other hosts' rank statuses and
+ * profiles when they ask (watch/gather.h), and passes on a rank's wish for the report. */
 #ifndef WATCH_REMOTE_STATUS_H
 #define WATCH_REMOTE_STATUS_H
 
@@ -19,8 +16,9 @@ void remote_status_tick(int64_t now_ns);
 /* False for a message that makes no sense. */
 bool remote_status_on_message(int process, const void *message, size_t bytes);
 
-/* Asks the job's report writer, which is on the first host, to write the report now. */
-void remote_status_ask_for_report(void);
+/* Asks the job's report writer, which is on the first host, to write the report now. A rank that
+ * asks for the last one must end the job once that is done. */
+void remote_status_ask_for_report(bool is_last);
 bool remote_status_report_is_done(void);
 
 #endif

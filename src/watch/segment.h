@@ -1,19 +1,18 @@
-/* The shared memory in which tools see a job: a header, and for every rank its status, its sample
- * and, if the job is recorded, its profile. Each host has one. Its own ranks write their parts, and
- * the parts of other ranks are copies, made when a tool asks. Only what is used is ever resident.
- */
+/* The shared memory in which tools see a job: a header, and for every rank its status and its
+ * sample. Each host has one. Its own ranks write their parts, and the parts of other ranks are
+ * copies, made when a tool asks. If the job is recorded, it also has the profiles of the host's own
+ * ranks, and on the first host, slots that hand the others over. Only what is used is ever
+ * resident. */
 #ifndef WATCH_SEGMENT_H
 #define WATCH_SEGMENT_H
 
 #include "os/shared.h"
-#include "watch/profile.h"
-#include "watch/rank_status.h"
-#include "watch/sample.h"
+#include "watch/handoff.h"
 
 /* How tools find the memory among the descriptors of a host's leader. */
 #define SEGMENT_LABEL "weir-gallery"
 
-enum { SEGMENT_VERSION = 2 };
+enum { SEGMENT_VERSION = 3 };
 
 /* Asking for PART_STACKS only has them taken. They come with the statuses, some time later. */
 enum segment_part { PART_STATUSES, PART_PROFILES, PART_STACKS, PART_COUNT };
@@ -52,14 +51,16 @@ struct sampler_desk {
 struct segment_header {
     /* Written by the host's leader, before others attach; the version comes last. */
     _Atomic uint32_t version;
-    int32_t job_size, host, host_count;
+    int32_t job_size, host, host_count, host_size;
     uint32_t recorded;
     char job_name[64];
     uint64_t shm_eager_limit_bytes, fabric_eager_limit_bytes;
 
     struct segment_request copy[PART_COUNT]; /* tools ask, and any rank that is inside MPI copies */
     struct segment_request report;           /* ranks ask, and the report writer writes */
+    _Atomic int64_t copied_ns[PART_COUNT];   /* when that rank last got a copy */
     _Atomic uint32_t has_report_writer;
+    _Atomic uint32_t has_asked_for_last_report; /* some rank of this host */
 
     /* So that the end of a job is explained once on each host. Any process writes them. */
     _Atomic uint32_t ending;           /* see segment_claim_ending() */
@@ -89,7 +90,17 @@ void segment_finish_ending(struct segment_header *header);
 bool segment_ending_is_told(const struct segment_header *header);
 void segment_await_ending(struct segment_header *header, int64_t patience_ns);
 
-/* NULL if the job is not recorded. */
+/* The host's own ranks, in their order. */
+const int32_t *segment_own_ranks(const struct monitor_segment *segment);
+
+/* NULL if the job is not recorded, or the rank is another host's. */
 struct profile *segment_profile(const struct monitor_segment *segment, int process);
+
+/* NULL unless this is the first of several hosts of a recorded job. */
+struct handoff *segment_handoff(const struct monitor_segment *segment);
+
+/* Asks for fresh copies, unless some are still coming: a sweep of a large job would never end if it
+ * were begun again and again. */
+void segment_renew_copies(struct segment_header *header, enum segment_part part);
 
 #endif

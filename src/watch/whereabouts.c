@@ -157,11 +157,12 @@ void whereabouts_write(const struct monitor_segment *segment, int64_t asked_ns, 
     struct rank_sample sample;
     debug_info_keep_files();
     for (int rank = 0; rank < groups.rank_count; rank++) {
+        /* At the end of a job, each host speaks for itself. */
+        if (is_brief && !atomic_load(&segment_desk(segment, rank)->pid))
+            continue;
         rank_status_read(segment_status(segment, rank), groups.rank_count, &status);
         rank_sample_read(segment_sample(segment, rank), &sample);
-        /* At the end of a job, each host speaks for itself. */
-        if (!is_brief || atomic_load(&segment_desk(segment, rank)->pid))
-            add_rank(&groups, rank, &status, &sample, asked_ns);
+        add_rank(&groups, rank, &status, &sample, asked_ns);
     }
     if (groups.count > 0)
         qsort(groups.items, groups.count, sizeof *groups.items, compare_groups);

@@ -14,17 +14,22 @@ add_test_program(sim/simulate simulate allocations.c collectives.c generate.c ge
                  main.c model.c network.c process.c run.c spill_oracles.c waits.c windows.c
                  world.c)
 target_link_libraries(simulate PRIVATE sim_layers core)
-target_link_options(simulate PRIVATE LINKER:-T,${sim}/globals.ld
-                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free)
+set(wrap_heap LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free)
+target_link_options(simulate PRIVATE LINKER:-T,${sim}/globals.ld ${wrap_heap})
 set_target_properties(simulate PROPERTIES LINK_DEPENDS ${sim}/globals.ld)
 add_timed_test(sim/simulate ${PROJECT_BINARY_DIR}/tests/sim/simulate 1 3000)
 add_timed_test(sim/tree ${PROJECT_BINARY_DIR}/tests/sim/simulate 3001 600 tree)
 
-add_test_program(sim/large_job large_job large_job.c large_world.c)
+add_test_program(sim/large_job large_job heap_account.c large_job.c large_world.c)
 target_link_libraries(large_job PRIVATE core)
-target_link_options(large_job PRIVATE
-                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free)
+target_link_options(large_job PRIVATE ${wrap_heap})
 add_timed_test(sim/large_job ${PROJECT_BINARY_DIR}/tests/sim/large_job 5000)
+
+# stalls/report runs it. It lies as deep as `weir` does, since it finds the page's files as that does.
+add_test_program(stalls/large_report large_report heap_account.c large_report.c)
+target_link_libraries(large_report PRIVATE weir_parts)
+target_link_options(large_report PRIVATE ${wrap_heap})
+set_target_properties(large_report PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 # Later seeds that have found faults.
 foreach(seed 5220 9171 9271 12213 12411 12487 15507 17578 21747 25321 26947 32481 41481

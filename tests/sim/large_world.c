@@ -1,10 +1,9 @@
 #include "large_world.h"
 
 #include "base/memory.h"
+#include "heap_account.h"
 #include "msg/detect/coordinator.h"
 #include "os/clock.h"
-
-#include <malloc.h>
 
 /* The first is as measured over TCP; see docs/clusters.md. */
 #define CONNECTING_NS (2400 * MICROSECOND_NS)
@@ -31,7 +30,7 @@ static struct rank {
     struct map connections;
     struct list busy;
     int64_t wake_ns, read_until_ns;
-    int64_t heap_bytes, peak_bytes;
+    struct heap_account heap;
     bool has_coordinated;
 } * ranks, *running;
 
@@ -51,43 +50,6 @@ static struct platform platform; /* both are the running rank's */
 static struct idle idle;
 static struct packet *claimed;
 static struct process_table parents_table, childs_table;
-
-/* The heap, which the linker's --wrap brings here. Link-time optimisation does not know that. */
-#define WRAPPER __attribute__((used))
-
-void *__real_malloc(size_t bytes);
-void *__real_calloc(size_t count, size_t item_bytes);
-void *__real_reallocarray(void *old, size_t count, size_t item_bytes);
-void __real_free(void *block);
-
-static void *book(void *block, int sign)
-{
-    if (running && block) {
-        running->heap_bytes += sign * (int64_t)malloc_usable_size(block);
-        running->peak_bytes = MAX(running->peak_bytes, running->heap_bytes);
-    }
-    return block;
-}
-
-WRAPPER void *__wrap_malloc(size_t bytes)
-{
-    return book(__real_malloc(bytes), 1);
-}
-
-WRAPPER void *__wrap_calloc(size_t count, size_t item_bytes)
-{
-    return book(__real_calloc(count, item_bytes), 1);
-}
-
-WRAPPER void *__wrap_reallocarray(void *old, size_t count, size_t item_bytes)
-{
-    return book(__real_reallocarray(book(old, -1), count, item_bytes), 1);
-}
-
-WRAPPER void __wrap_free(void *block)
-{
-    __real_free(book(block, -1));
-}
 
 /* Events, in a binary heap. */
 
@@ -256,6 +218,7 @@ static void switch_to(struct rank *rank)
     if (running)
         memcpy(running->idle, &idle, sizeof running->idle);
     running = rank;
+    heap_payer = rank ? &rank->heap : NULL;
     if (!rank)
         return;
     memcpy(&idle, rank->idle, sizeof rank->idle);
@@ -338,7 +301,7 @@ static void rank_end(struct rank *rank)
     outcome.most_contacts = MAX(outcome.most_contacts, (int)rank->connections.count);
     int64_t *most =
         rank->has_coordinated ? &outcome.most_coordinator_bytes : &outcome.most_other_bytes;
-    *most = MAX(*most, rank->peak_bytes);
+    *most = MAX(*most, rank->heap.peak_bytes);
     coordinator_destroy(&rank->coordinator);
     queries_destroy(&rank->queries);
     LIST_FOR_EACH_SAFE (at, &rank->queries.peers) {

@@ -6,7 +6,7 @@ import re
 import shutil
 import unittest
 
-from harness import DEADLOCK_STATUS, MPIEXEC, SCENARIOS, Case, line
+from harness import BUILD, DEADLOCK_STATUS, MPIEXEC, SCENARIOS, Case, line
 
 
 class OneHost(Case):
@@ -141,6 +141,9 @@ class Page(Case):
         result = self.run_command(
             MPIEXEC, "-n", ranks, "--report", "job.html", *flags, program, *scenario.split()
         )
+        return result.returncode, self.open_page()
+
+    def open_page(self):
         self.assertNotRegex(
             (self.folder / "job.html").read_text(), r"<link|<img|<script src|url\([^#]"
         )
@@ -158,7 +161,7 @@ class Page(Case):
         self.assertNotIn("CONSOLE", browser.stderr)
         main = browser.stdout.partition("<main>")[2].partition("</main>")[0]
         self.assertNotRegex(main, "NaN|undefined|Infinity")
-        return result.returncode, main
+        return main
 
     def test_a_flood_of_3_ranks(self):
         status, page = self.draw(3, "flood 4000", "--budget", "1m")
@@ -190,6 +193,40 @@ class Page(Case):
             "rank 0: waiting in MPI_Recv(source 1, tag 12)",
         )
         self.assertLess(page.count('class="box'), 5)
+
+    def test_a_simulated_job_of_17000_ranks(self):
+        size = 17000
+        result = self.run_command(BUILD / "tests/large_report", size, self.folder)
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+
+        report = json.loads((self.folder / "job.json").read_text())
+        self.assertEqual((report["version"], report["ending"]), (1, "deadlocked"))
+        self.assertEqual(
+            [(rank["rank"], rank["pid"], rank["state"]) for rank in report["ranks"]],
+            [(rank, 1000 + rank, "waiting") for rank in range(size)],
+        )
+        for rank in report["ranks"]:
+            peak_bytes = max(rank["timeline"]["unexpected_bytes"])
+            self.assertEqual(peak_bytes, rank["unexpected_peak_bytes"])
+        sent = size * (size + 1) // 2
+        self.assertEqual(sum(cell[2] for cell in report["traffic"]["cells"]), sent)
+        self.assertEqual(report["sizes"], [{"up_to_bytes": 8, "messages": sent, "bytes": 8 * sent}])
+        self.assertEqual(
+            sorted((site["ranks"], site["calls"]) for site in report["sites"]),
+            [(size, size * calls) for calls in range(1, 41)],
+        )
+
+        self.assertLess((self.folder / "job.html").stat().st_size, 200_000)
+        self.assert_has(
+            self.open_page(),
+            "17,000 ranks on 170 hosts, deadlocked",
+            "verbs (mlx5_0)",
+            "rank 16999 spent 100% of the run waiting for rank 16998",
+            "ranks 0-16999: waiting in MPI_Recv",
+            "rank 16993, up to 2 MiB",
+            "most of any other (16,995), up to 1 KiB",
+            f"{sent:,} point-to-point messages",
+        )
 
     def test_names_stay_text(self):
         name = "<img src=x onerror=alert(1)>"

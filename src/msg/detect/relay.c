@@ -1,6 +1,7 @@
 #include "msg/detect/relay.h"
 
 #include "base/memory.h"
+#include "base/sparse.h"
 #include "os/clock.h"
 #include "stall/range.h"
 
@@ -84,47 +85,20 @@ static void send_step(struct query_peer *peer, enum relay_step step, const struc
                                           sizeof *head + bytes});
 }
 
-/* A description is mostly zeros, so it travels as a bitmap of its other words, and those words. */
+/* A description is mostly zeros, so it travels packed. */
+enum { PACKED_DESCRIPTION_BYTES = SPARSE_LIMIT_BYTES(sizeof(struct wait_description)) };
 
-enum { WORD_COUNT = sizeof(struct wait_description) / sizeof(uint64_t) };
-
-struct packed_description {
-    uint8_t is_present[(WORD_COUNT + 63) / 64 * 8];
-    uint64_t words[WORD_COUNT];
-};
-
-static_assert(sizeof(struct relay_head) + sizeof(struct packed_description) <= PAYLOAD_BYTES &&
+static_assert(sizeof(struct relay_head) + PACKED_DESCRIPTION_BYTES <= PAYLOAD_BYTES &&
                   sizeof(struct relay_head) + sizeof(struct wait_record) <= PAYLOAD_BYTES,
               "an answer must fit a packet of any link");
 
-static size_t description_pack(const char *description, struct packed_description *packed)
-{
-    size_t count = 0;
-    memset(packed->is_present, 0, sizeof packed->is_present);
-    for (size_t at = 0; at < WORD_COUNT; at++) {
-        memcpy(&packed->words[count], description + at * sizeof(uint64_t), sizeof(uint64_t));
-        if (packed->words[count]) {
-            packed->is_present[at / 8] |= (uint8_t)(1 << at % 8);
-            count++;
-        }
-    }
-    return sizeof packed->is_present + count * sizeof(uint64_t);
-}
-
-static bool description_unpack(const unsigned char *packed, size_t bytes,
+static bool description_unpack(const void *packed, size_t bytes,
                                struct wait_description *description)
 {
-    size_t read_bytes = offsetof(struct packed_description, words);
     memset(description, 0, sizeof *description);
-    for (size_t at = 0; at < WORD_COUNT && read_bytes < bytes; at++) {
-        if (!(packed[at / 8] & 1 << at % 8))
-            continue;
-        memcpy((char *)description + at * sizeof(uint64_t), packed + read_bytes,
-               MIN(sizeof(uint64_t), bytes - read_bytes));
-        read_bytes += sizeof(uint64_t);
-    }
+    bool is_sound = sparse_unpack(packed, bytes, description, sizeof *description);
     wait_description_clean(description);
-    return read_bytes == bytes;
+    return is_sound;
 }
 
 /* Down the tree. */
@@ -325,9 +299,9 @@ static void reply(const struct platform *platform, const struct relayed_answer *
     head.answerer = platform->process;
     answer->peer->relayed_to_us--;
     if (head.kind == QUERY_DESCRIPTION) {
-        struct packed_description packed;
-        send_step(answer->peer, STEP_ANSWER, &head, &packed,
-                  description_pack(answer->body, &packed));
+        char packed[PACKED_DESCRIPTION_BYTES];
+        send_step(answer->peer, STEP_ANSWER, &head, packed,
+                  sparse_pack(answer->body, sizeof(struct wait_description), packed));
         return;
     }
     if (platform_is_joined(platform))

@@ -4,53 +4,17 @@
 #include "tools/common/tool.h"
 #include "tools/weir/export.h"
 #include "tools/weir/findings.h"
+#include "tools/weir/fold.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static json_t *export_timeline(const struct profile *profile)
-{
-    json_t *memory = json_array(), *spill = json_array();
-    for (const struct usage_sample *sample = profile->samples;
-         sample < profile->samples + profile->sample_count; sample++) {
-        json_array_append_new(memory, json_integer((json_int_t)sample->unexpected_bytes));
-        json_array_append_new(spill, json_integer((json_int_t)sample->spill_bytes));
-    }
-    return json_pack("{sf so so}", "step_seconds", export_seconds(profile->step_ns),
-                     "unexpected_bytes", memory, "spill_bytes", spill);
-}
-
-static void tally_add(struct tally *sum, struct tally more)
-{
-    sum->messages += more.messages;
-    sum->bytes += more.bytes;
-}
-
-static json_t *export_traffic(const struct recording *recording)
-{
-    int count = recording->snapshot.rank_count, width = 1 << profile_target_shift(count);
-    json_t *cells = json_array();
-    for (int from = 0; from < count; from += width) {
-        for (int to = 0; to < count; to += width) {
-            struct tally sum = {0};
-            for (int rank = from; rank < MIN(from + width, count); rank++)
-                tally_add(&sum, recording->profiles[rank].targets[to / width]);
-            if (sum.messages)
-                json_array_append_new(cells,
-                                      json_pack("[ii II]", from, to, sum.messages, sum.bytes));
-        }
-    }
-    return json_pack("{si so}", "ranks_per_cell", width, "cells", cells);
-}
-
 static json_t *export_sizes(const struct recording *recording)
 {
     json_t *sizes = json_array();
     for (int class = 0; class < PROFILE_SIZE_COUNT; class ++) {
-        struct tally sum = {0};
-        for (int rank = 0; rank < recording->snapshot.rank_count; rank++)
-            tally_add(&sum, recording->profiles[rank].sizes[class]);
+        struct tally sum = recording->sizes[class];
         if (sum.messages)
             json_array_append_new(sizes, json_pack("{sI sI sI}", "up_to_bytes",
                                                    ((json_int_t)1 << class) / 2, "messages",
@@ -73,24 +37,14 @@ static json_t *export_switches(const struct segment_header *header)
 static json_t *export_sites(const struct recording *recording)
 {
     json_t *sites = json_array();
-    for (const struct rank_site *first = recording->entries, *end;
-         first < recording->entries + recording->entry_count; first = end) {
-        end = recording_place_end(recording, first);
-        int rank_count = 0;
-        struct site sum = {0};
-        for (const struct rank_site *entry = first; entry < end; entry++) {
-            rank_count += entry == first || entry[-1].rank != entry->rank;
-            sum.calls += entry->site->calls;
-            sum.busy_ns += entry->site->busy_ns;
-            sum.waited.total_ns += entry->site->waited.total_ns;
-            sum.held_back.total_ns += entry->site->held_back.total_ns;
-        }
+    for (size_t at = 0; at < recording->place_count; at++) {
+        const struct place_total *place = recording->places[at];
         json_array_append_new(
-            sites, json_pack("{ss ss si sI sf sf sf}", "call", first->site->call, "where",
-                             first->where, "ranks", rank_count, "calls", sum.calls, "seconds",
-                             export_seconds(sum.busy_ns + sum.waited.total_ns), "waiting_seconds",
-                             export_seconds(sum.waited.total_ns), "held_back_seconds",
-                             export_seconds(sum.held_back.total_ns)));
+            sites, json_pack("{ss ss si sI sf sf sf}", "call", place->call, "where", place->where,
+                             "ranks", place->rank_count, "calls", place->calls, "seconds",
+                             export_seconds(place->busy_ns + place->waited_ns), "waiting_seconds",
+                             export_seconds(place->waited_ns), "held_back_seconds",
+                             export_seconds(place->held_back_ns)));
     }
     return sites;
 }
@@ -104,19 +58,103 @@ static const char *ending_name(const struct recording *recording)
                                                  : "deadlocked";
 }
 
-static json_t *export_recording(const struct recording *recording)
+/* All but `ranks` and `traffic`. */
+static json_t *export_summary(const struct recording *recording)
 {
-    json_t *document = export_snapshot(&recording->snapshot);
-    for (int rank = 0; rank < recording->snapshot.rank_count; rank++)
-        json_object_set_new(json_array_get(json_object_get(document, "ranks"), (size_t)rank),
-                            "timeline", export_timeline(&recording->profiles[rank]));
+    json_t *document =
+        export_heading(recording->job_name, recording->program, recording->header->host_count);
     export_merge(document,
                  json_pack("{ss sf so so so so so}", "ending", ending_name(recording), "seconds",
                            export_seconds(recording->run_ns), "findings", findings_of(recording),
-                           "traffic", export_traffic(recording), "sizes", export_sizes(recording),
-                           "switches", export_switches(recording->header), "sites",
-                           export_sites(recording)));
+                           "graph", export_graph(&recording->graph), "sizes",
+                           export_sizes(recording), "switches", export_switches(recording->header),
+                           "sites", export_sites(recording)));
     return document;
+}
+
+/* Writing. What grows with the job is written an item at a time. */
+
+struct json_output {
+    FILE *file;
+    bool is_page, has_failed;
+};
+
+/* In JSON, '<' can stand only within a string, where its escape means the same. With none left,
+ * nothing can end the page's script element early. */
+static int write_chars(const char *chars, size_t count, void *state)
+{
+    const struct json_output *output = state;
+    for (size_t at = 0; at < count; at++)
+        if (chars[at] == '<' && output->is_page ? fputs("\\u003c", output->file) == EOF
+                                                : putc_unlocked(chars[at], output->file) == EOF)
+            return -1;
+    return 0;
+}
+
+/* Frees the value. */
+static void write_value(struct json_output *output, const char *before, json_t *value)
+{
+    size_t flags = EXPORT_FLAGS | JSON_ENCODE_ANY | (output->is_page ? JSON_COMPACT : 0);
+    output->has_failed |= fputs(before, output->file) == EOF ||
+                          json_dump_callback(value, write_chars, output, flags) != 0;
+    json_decref(value);
+}
+
+static void write_traffic(struct json_output *output, const struct recording *recording)
+{
+    int width = 1 << profile_target_shift(recording->rank_count);
+    fprintf(output->file, ", \"traffic\": {\"ranks_per_cell\": %d, \"cells\": [", width);
+    const char *comma = "";
+    for (int from = 0; from < recording->rank_count; from += width) {
+        for (int to = 0; to < recording->rank_count; to += width) {
+            struct tally sum = recording->traffic[from / width][to / width];
+            if (sum.messages == 0)
+                continue;
+            write_value(output, comma, json_pack("[ii II]", from, to, sum.messages, sum.bytes));
+            comma = ",";
+        }
+    }
+    fputs("]}", output->file);
+}
+
+static void write_ranks(struct json_output *output, const struct recording *recording)
+{
+    struct fold fold;
+    bool folds = output->is_page && recording->rank_count > PAGE_RANK_LIMIT;
+    if (folds)
+        fold_begin(&fold, recording);
+    fputs(", \"ranks\": [", output->file);
+    const char *comma = "";
+    for (int rank = 0; rank < recording->rank_count && !output->has_failed; rank++) {
+        const struct loaded_rank *loaded = recording_load(recording, rank);
+        if (folds && fold_absorb(&fold, rank, loaded))
+            continue;
+        json_t *item = export_rank(&loaded->view, rank);
+        json_object_set_new(item, "timeline", export_timeline(&loaded->profile));
+        write_value(output, comma, item);
+        comma = ",";
+    }
+    fputs("]", output->file);
+    if (folds)
+        write_value(output, ", \"folded\": ", fold_end(&fold));
+}
+
+static bool write_json(const struct recording *recording, FILE *file, bool is_page)
+{
+    struct json_output output = {file, is_page, false};
+    json_t *summary = export_summary(recording), *value;
+    const char *key, *before = "{";
+    json_object_foreach(summary, key, value)
+    {
+        fprintf(file, "%s\"%s\"", before, key);
+        write_value(&output, ": ", json_incref(value));
+        before = ", ";
+    }
+    json_decref(summary);
+    write_traffic(&output, recording);
+    write_ranks(&output, recording);
+    fputs("}", file);
+    return !output.has_failed && !ferror(file);
 }
 
 /* The page. */
@@ -133,24 +171,12 @@ static bool copy_file(const char *name, FILE *to)
     return fclose(from) == 0;
 }
 
-/* In JSON, '<' can stand only within a string, where its escape means the same. With none left,
- * nothing can end the script element early. */
-static int write_within_script(const char *chars, size_t count, void *to)
-{
-    for (size_t at = 0; at < count; at++)
-        if (chars[at] == '<' ? fputs("\\u003c", to) == EOF : putc(chars[at], to) == EOF)
-            return -1;
-    return 0;
-}
-
-static bool write_page(const json_t *document, FILE *to)
+static bool write_page(const struct recording *recording, FILE *to)
 {
     return copy_file("report.html", to) &&
            fputs("<script id=\"data\" type=\"application/json\">", to) != EOF &&
-           json_dump_callback(document, write_within_script, to, EXPORT_FLAGS | JSON_COMPACT) ==
-               0 &&
-           fputs("</script>\n<script>\n", to) != EOF && copy_file("report.js", to) &&
-           fputs("</script>\n", to) != EOF;
+           write_json(recording, to, true) && fputs("</script>\n<script>\n", to) != EOF &&
+           copy_file("report.js", to) && fputs("</script>\n", to) != EOF;
 }
 
 /* The file. */
@@ -181,18 +207,16 @@ enum error document_check_path(const char *path)
 
 enum error document_write(const struct recording *recording, const char *path)
 {
-    json_t *document = export_recording(recording);
     char *draft = draft_path(path);
     FILE *file = fopen(draft, "wxe");
-    bool written = file && (strcasestr(strrchr(path, '.'), "json")
-                                ? json_dumpf(document, file, EXPORT_FLAGS) == 0
-                                : write_page(document, file));
+    bool written =
+        file && (strcasestr(strrchr(path, '.'), "json") ? write_json(recording, file, false)
+                                                        : write_page(recording, file));
     if (file)
         written &= fclose(file) == 0;
     enum error error = written && rename(draft, path) == 0 ? OK : refuse(path);
     if (file && error)
         unlink(draft);
     free(draft);
-    json_decref(document);
     return error;
 }

@@ -1,7 +1,6 @@
 #include "tools/weir/export.h"
 
 #include "os/clock.h"
-#include "tools/weir/graph.h"
 
 void export_merge(json_t *object, json_t *more)
 {
@@ -82,7 +81,7 @@ static void add_figures(json_t *rank, const struct msg_figures *figures)
                         json_real(export_seconds((int64_t)figures->held_back_ns)));
 }
 
-static json_t *export_rank(const struct rank_view *view, int number)
+json_t *export_rank(const struct rank_view *view, int number)
 {
     const struct rank_status *status = &view->status;
     json_t *rank = json_pack("{si ss}", "rank", number, "state", activity_names[view->activity]);
@@ -110,22 +109,37 @@ static json_t *export_rank(const struct rank_view *view, int number)
     return rank;
 }
 
-static json_t *export_graph(const struct snapshot *snapshot)
+json_t *export_timeline(const struct profile *profile)
 {
-    struct folded_graph graph;
-    graph_build(&graph, snapshot);
+    json_t *memory = json_array(), *spill = json_array();
+    for (const struct usage_sample *sample = profile->samples;
+         sample < profile->samples + profile->sample_count; sample++) {
+        json_array_append_new(memory, json_integer((json_int_t)sample->unexpected_bytes));
+        json_array_append_new(spill, json_integer((json_int_t)sample->spill_bytes));
+    }
+    return json_pack("{sf so so}", "step_seconds", export_seconds(profile->step_ns),
+                     "unexpected_bytes", memory, "spill_bytes", spill);
+}
+
+json_t *export_graph(const struct folded_graph *graph)
+{
     json_t *nodes = json_array(), *edges = json_array();
-    for (const struct folded_node *node = graph.nodes; node < graph.nodes + graph.node_count;
+    for (const struct folded_node *node = graph->nodes; node < graph->nodes + graph->node_count;
          node++)
         json_array_append_new(nodes,
                               json_pack("{ss si si sb}", "ranks", node->ranks, "size", node->size,
                                         "example", node->example, "cause", node->is_cause));
-    for (const struct folded_edge *edge = graph.edges; edge < graph.edges + graph.edge_count;
+    for (const struct folded_edge *edge = graph->edges; edge < graph->edges + graph->edge_count;
          edge++)
         json_array_append_new(edges, json_pack("{si si sb}", "from", edge->from, "to", edge->to,
                                                "choice", edge->is_choice));
-    graph_destroy(&graph);
     return json_pack("{so so}", "nodes", nodes, "edges", edges);
+}
+
+json_t *export_heading(const char *job_name, const char *program, int host_count)
+{
+    return json_pack("{si ss ss si}", "version", EXPORT_VERSION, "job", job_name, "program",
+                     program, "hosts", host_count);
 }
 
 json_t *export_snapshot(const struct snapshot *snapshot)
@@ -133,7 +147,11 @@ json_t *export_snapshot(const struct snapshot *snapshot)
     json_t *ranks = json_array();
     for (int rank = 0; rank < snapshot->rank_count; rank++)
         json_array_append_new(ranks, export_rank(&snapshot->views[rank], rank));
-    return json_pack("{si ss ss si so so}", "version", EXPORT_VERSION, "job", snapshot->job_name,
-                     "program", snapshot_example(snapshot)->status.program, "hosts",
-                     snapshot->host_count, "ranks", ranks, "graph", export_graph(snapshot));
+    struct folded_graph graph;
+    graph_build(&graph, snapshot);
+    json_t *document = export_heading(
+        snapshot->job_name, snapshot_example(snapshot)->status.program, snapshot->host_count);
+    export_merge(document, json_pack("{so so}", "ranks", ranks, "graph", export_graph(&graph)));
+    graph_destroy(&graph);
+    return document;
 }

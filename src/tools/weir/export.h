@@ -2,7 +2,7 @@
 #ifndef TOOLS_WEIR_EXPORT_H
 #define TOOLS_WEIR_EXPORT_H
 
-#include "tools/weir/snapshot.h"
+#include "tools/weir/graph.h"
 
 #include <jansson.h>
 
@@ -12,6 +12,12 @@ enum { EXPORT_VERSION = 1 };
 #define EXPORT_FLAGS JSON_REAL_PRECISION(9)
 
 json_t *export_snapshot(const struct snapshot *snapshot);
+
+/* Its parts, and a rank's part of a report. */
+json_t *export_heading(const char *job_name, const char *program, int host_count);
+json_t *export_rank(const struct rank_view *view, int number);
+json_t *export_graph(const struct folded_graph *graph);
+json_t *export_timeline(const struct profile *profile);
 
 double export_seconds(int64_t ns);
 

@@ -7,22 +7,27 @@
 enum { SHOWN_APART = 3, NO_NODE = -1 };
 enum link_kind { LINK_NONE, LINK_CHOICE, LINK_REQUIRED };
 
+struct rank_wait rank_wait_of(const struct rank_view *view)
+{
+    const struct rank_status *status = &view->status;
+    return (struct rank_wait){
+        view->activity, view->stack, hash_bytes(status->call, strlen(status->call)),
+        status->described ? memory_duplicate(&status->record, wait_record_bytes(&status->record))
+                          : NULL};
+}
+
 /* The caller frees the result. The statuses were written at different times, so it proves nothing.
  */
-static bool *find_causes(const struct snapshot *snapshot)
+static bool *find_causes(const struct rank_wait *waits, int rank_count)
 {
     static struct wait_record finalized = {.flags = RECORD_FINALIZED};
-    size_t count = (size_t)snapshot->rank_count;
+    size_t count = (size_t)rank_count;
     struct wait_record **records = memory_zeroed(count, sizeof(struct wait_record *));
-    for (size_t rank = 0; rank < count; rank++) {
-        struct rank_view *view = &snapshot->views[rank];
-        if (view->activity == ACTIVITY_FINALIZED)
-            records[rank] = &finalized;
-        else if (view->status.described)
-            records[rank] = &view->status.record;
-    }
+    for (size_t rank = 0; rank < count; rank++)
+        records[rank] =
+            waits[rank].activity == ACTIVITY_FINALIZED ? &finalized : waits[rank].record;
     struct analysis analysis;
-    analysis_run(&analysis, records, snapshot->rank_count, VERDICT_SUSPECTED, 0);
+    analysis_run(&analysis, records, rank_count, VERDICT_SUSPECTED, 0);
     bool *causes = memory_zeroed(count, sizeof *causes);
     for (size_t rank = 0; rank < count; rank++)
         causes[rank] =
@@ -32,11 +37,10 @@ static bool *find_causes(const struct snapshot *snapshot)
     return causes;
 }
 
-static bool are_alike(const struct rank_view *a, const struct rank_view *b)
+static bool are_alike(const struct rank_wait *a, const struct rank_wait *b)
 {
-    return a->activity == b->activity &&
-           (!activity_is_wait(a->activity) ||
-            (a->stack == b->stack && strcmp(a->status.call, b->status.call) == 0));
+    return a->activity == b->activity && (!activity_is_wait(a->activity) ||
+                                          (a->stack == b->stack && a->call_hash == b->call_hash));
 }
 
 static void add_node(struct folded_graph *graph, const bool *members, int count, int *node_of)
@@ -54,17 +58,18 @@ static void add_node(struct folded_graph *graph, const bool *members, int count,
     graph->node_count++;
 }
 
-static void add_nodes(struct folded_graph *graph, const struct snapshot *snapshot, int *node_of)
+static void add_nodes(struct folded_graph *graph, const struct rank_wait *waits, int count,
+                      int *node_of)
 {
-    int count = snapshot->rank_count;
-    bool *causes = find_causes(snapshot), *members = memory_zeroed((size_t)count, sizeof *members);
+    bool *causes = find_causes(waits, count),
+         *members = memory_zeroed((size_t)count, sizeof *members);
     for (int turn = 0; turn < 2 * count; turn++) {
         int first = turn % count, size = 0;
         if (node_of[first] != NO_NODE || (turn < count && !causes[first]))
             continue;
         for (int rank = 0; rank < count; rank++) {
             members[rank] = node_of[rank] == NO_NODE && causes[rank] == causes[first] &&
-                            are_alike(&snapshot->views[first], &snapshot->views[rank]);
+                            are_alike(&waits[first], &waits[rank]);
             size += members[rank];
         }
         if (size <= SHOWN_APART)
@@ -91,15 +96,14 @@ static void cover_edges(const struct wait_record *record, int rank, struct cover
     }
 }
 
-static void add_edges(struct folded_graph *graph, const struct snapshot *snapshot,
+static void add_edges(struct folded_graph *graph, const struct rank_wait *waits, int count,
                       const int *node_of, int from)
 {
-    int count = snapshot->rank_count;
     struct cover required = cover_create(count, NULL);
     struct cover choices = cover_create(count, NULL);
     for (int rank = graph->nodes[from].example; rank < count; rank++)
-        if (node_of[rank] == from)
-            cover_edges(&snapshot->views[rank].status.record, rank, &required, &choices);
+        if (node_of[rank] == from && waits[rank].record)
+            cover_edges(waits[rank].record, rank, &required, &choices);
     char *links = memory_zeroed((size_t)graph->node_count, 1);
     for (int rank = 0; rank < count; rank++) {
         if (required.depths[rank])
@@ -120,17 +124,27 @@ static void add_edges(struct folded_graph *graph, const struct snapshot *snapsho
     free(links);
 }
 
+void graph_fold(struct folded_graph *graph, struct rank_wait *waits, int count)
+{
+    *graph = (struct folded_graph){.nodes = memory_zeroed((size_t)count, sizeof *graph->nodes)};
+    int *node_of = memory_zeroed((size_t)count, sizeof *node_of);
+    for (int rank = 0; rank < count; rank++)
+        node_of[rank] = NO_NODE;
+    add_nodes(graph, waits, count, node_of);
+    for (int from = 0; from < graph->node_count; from++)
+        add_edges(graph, waits, count, node_of, from);
+    for (int rank = 0; rank < count; rank++)
+        free(waits[rank].record);
+    free(waits);
+    free(node_of);
+}
+
 void graph_build(struct folded_graph *graph, const struct snapshot *snapshot)
 {
-    size_t count = (size_t)snapshot->rank_count;
-    *graph = (struct folded_graph){.nodes = memory_zeroed(count, sizeof *graph->nodes)};
-    int *node_of = memory_zeroed(count, sizeof *node_of);
-    for (size_t rank = 0; rank < count; rank++)
-        node_of[rank] = NO_NODE;
-    add_nodes(graph, snapshot, node_of);
-    for (int from = 0; from < graph->node_count; from++)
-        add_edges(graph, snapshot, node_of, from);
-    free(node_of);
+    struct rank_wait *waits = memory_zeroed((size_t)snapshot->rank_count, sizeof *waits);
+    for (int rank = 0; rank < snapshot->rank_count; rank++)
+        waits[rank] = rank_wait_of(&snapshot->views[rank]);
+    graph_fold(graph, waits, snapshot->rank_count);
 }
 
 void graph_destroy(struct folded_graph *graph)

@@ -23,6 +23,18 @@ struct folded_graph {
     struct folded_edge *edges;
 };
 
+/* As much of a rank as the graph needs. */
+struct rank_wait {
+    enum activity activity;
+    const struct named_stack *stack;
+    uint64_t call_hash;
+    struct wait_record *record; /* its own, and no longer than its edges; or NULL */
+};
+
+struct rank_wait rank_wait_of(const struct rank_view *view);
+
+/* Frees `waits`, which is by rank. */
+void graph_fold(struct folded_graph *graph, struct rank_wait *waits, int count);
 void graph_build(struct folded_graph *graph, const struct snapshot *snapshot);
 void graph_destroy(struct folded_graph *graph);
 

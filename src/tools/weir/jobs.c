@@ -16,6 +16,7 @@
 /* A sleeping rank looks up four times a second. */
 #define COPY_PATIENCE_NS (1500 * MILLISECOND_NS)
 #define COPY_PATIENCE_PER_RANK_NS (2 * MILLISECOND_NS)
+#define COPY_SILENCE_LIMIT_NS (4 * SECOND_NS)
 
 #define CALL_PATIENCE_NS SECOND_NS
 #define STATUS_PATIENCE_NS (150 * MILLISECOND_NS)
@@ -108,19 +109,18 @@ struct monitor_segment *jobs_open_under(int pid, size_t *count)
 
 static bool has_rank(const struct monitor_segment *segment, int pid)
 {
-    for (int rank = 0; rank < segment->header->job_size; rank++)
-        if (segment_status(segment, rank)->pid == pid && !segment_status(segment, rank)->arrived_ns)
+    for (int at = 0; at < segment->header->host_size; at++)
+        if (segment_status(segment, segment_own_ranks(segment)[at])->pid == pid)
             return true;
     return false;
 }
 
 static int first_known_rank(const struct monitor_segment *segment)
 {
-    int rank = 0;
-    while (rank + 1 < segment->header->job_size &&
-           segment_status(segment, rank)->state == STATUS_BLANK)
+    const int32_t *rank = segment_own_ranks(segment), *last = rank + segment->header->host_size - 1;
+    while (rank < last && segment_status(segment, *rank)->state == STATUS_BLANK)
         rank++;
-    return rank;
+    return *rank;
 }
 
 /* Whether it is connected to the job that spawned it, and that has the name, if one is given. */
@@ -222,23 +222,36 @@ struct monitor_segment jobs_choose(const char *wanted)
     return best;
 }
 
-void job_copy_other_hosts(const struct monitor_segment *segment, enum segment_part part)
+struct copy_wait job_ask_for_copies(const struct monitor_segment *segment, enum segment_part part)
 {
-    struct segment_header *header = segment->header;
-    if (header->host_count == 1)
-        return;
-    uint32_t serial = segment_request_post(&header->copy[part]);
-    int64_t until_ns =
-        clock_now_ns() + COPY_PATIENCE_NS + header->job_size * COPY_PATIENCE_PER_RANK_NS;
-    while (!segment_request_is_done(&header->copy[part], serial) && clock_now_ns() < until_ns &&
-           job_is_alive(segment))
+    return (struct copy_wait){segment, part, segment_request_post(&segment->header->copy[part]),
+                              clock_now_ns()};
+}
+
+bool copy_wait_is_over(const struct copy_wait *wait)
+{
+    const struct segment_header *header = wait->segment->header;
+    int64_t now_ns = clock_now_ns(), copied_ns = atomic_load(&header->copied_ns[wait->part]);
+    return header->host_count == 1 ||
+           segment_request_is_done(&header->copy[wait->part], wait->serial) ||
+           now_ns - wait->asked_ns >
+               COPY_PATIENCE_NS + header->job_size * COPY_PATIENCE_PER_RANK_NS ||
+           now_ns - MAX(wait->asked_ns, copied_ns) > COPY_SILENCE_LIMIT_NS ||
+           !job_is_alive(wait->segment);
+}
+
+static void job_copy_other_hosts(const struct monitor_segment *segment, enum segment_part part)
+{
+    struct copy_wait wait = job_ask_for_copies(segment, part);
+    while (!copy_wait_is_over(&wait))
         poll(NULL, 0, 2);
 }
 
 void job_ask_ranks(const struct monitor_segment *segment, bool wants_stacks)
 {
     int64_t now_ns = clock_now_ns();
-    for (int rank = 0; rank < segment->header->job_size; rank++) {
+    for (int at = 0; at < segment->header->host_size; at++) {
+        int rank = segment_own_ranks(segment)[at];
         struct rank_status *status = segment_status(segment, rank);
         rank_status_watch(status, now_ns);
         if (wants_stacks || status->state != STATUS_WAITING)
@@ -249,9 +262,10 @@ void job_ask_ranks(const struct monitor_segment *segment, bool wants_stacks)
 /* A rank that keeps calling MPI adds its stack when it next writes its status. */
 static void await_statuses(const struct monitor_segment *segment, int64_t asked_ns)
 {
-    for (int rank = 0; rank < segment->header->job_size; rank++) {
-        const volatile struct rank_status *status = segment_status(segment, rank);
-        while (status->state != STATUS_BLANK && !status->arrived_ns && !status->described &&
+    for (int at = 0; at < segment->header->host_size; at++) {
+        const volatile struct rank_status *status =
+            segment_status(segment, segment_own_ranks(segment)[at]);
+        while (status->state != STATUS_BLANK && !status->described &&
                status->updated_ns < asked_ns && clock_now_ns() < asked_ns + STATUS_PATIENCE_NS)
             poll(NULL, 0, 2);
     }

@@ -21,8 +21,16 @@ bool jobs_open(int pid, struct monitor_segment *segment);
 
 bool job_is_alive(const struct monitor_segment *segment);
 
-/* Returns when the copies have come, or no rank has been inside MPI to make them. */
-void job_copy_other_hosts(const struct monitor_segment *segment, enum segment_part part);
+/* The wait is over when the copies have come, or no rank has been inside MPI to make them. */
+struct copy_wait {
+    const struct monitor_segment *segment;
+    enum segment_part part;
+    uint32_t serial;
+    int64_t asked_ns;
+};
+
+struct copy_wait job_ask_for_copies(const struct monitor_segment *segment, enum segment_part part);
+bool copy_wait_is_over(const struct copy_wait *wait);
 
 /* Has the ranks bring up to date what only their samplers know, and with `wants_stacks`, take their
  * stacks. The first only asks, and the second also waits, and copies the other hosts' statuses. */

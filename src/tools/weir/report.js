@@ -3,6 +3,8 @@
 
 const job = JSON.parse(document.getElementById("data").textContent);
 const known = job.ranks.filter(rank => rank.state !== "unknown");
+// A large job's page lists only the ranks that it draws, and has the others in `folded`.
+const rankCount = job.folded?.rank_count ?? job.ranks.length;
 const COLOURS = ["#2f7ed8", "#e08a1e", "#2a9d62", "#a05fc9", "#17a2b8"];
 const REST = "#8793a3";
 
@@ -47,11 +49,11 @@ function fabric() {
 }
 
 function heading() {
-  const unknown = job.ranks.length - known.length;
+  const unknown = job.folded?.unknown_count ?? rankCount - known.length;
   const ending = job.ending === "running" ? "still alive" : job.ending;
   document.title = `${job.program}: Weir report`;
   return html("header", {}, html("h1", {}, job.program),
-    note(`${plural(job.ranks.length, "rank")} on ${plural(job.hosts, "host")}, ${ending} after ` +
+    note(`${plural(rankCount, "rank")} on ${plural(job.hosts, "host")}, ${ending} after ` +
       `${time(job.seconds)}. Job ${job.job}.` + fabric() +
       (unknown ? ` Nothing is known of ${plural(unknown, "rank")} on other hosts.` : "")));
 }
@@ -72,21 +74,26 @@ function linesOf(field) {
     .sort((a, b) => b.peak - a.peak);
   const rest = lines.splice(COLOURS.length);
   lines.forEach((line, at) => (line.colour = COLOURS[at]));
-  if (rest.length) {
+  const holders = job.folded?.holders[field] ?? 0, count = rest.length + holders;
+  if (holders) {
+    const { step_seconds: step, [field]: values } = job.folded.timeline;
+    rest.push({ step, values });
+  }
+  if (count) {
     const step = greatest(rest.map(line => line.step)), values = [];
     for (const line of rest)
       line.values.forEach((value, at) => {
         const slot = Math.floor(at * line.step / step);
         values[slot] = Math.max(values[slot] ?? 0, value);
       });
-    lines.push({ name: `most of any other (${rest.length})`, step, values, peak: rest[0].peak, colour: REST });
+    lines.push({ name: `most of any other (${number(count)})`, step, values, peak: greatest(values), colour: REST });
   }
   return lines;
 }
 
 function timeline(lines, name, limit) {
   const [left, right, top, bottom] = [64, 930, 18, 170];
-  const peak = lines[0].peak, showsLimit = limit && peak >= limit / 16;
+  const peak = greatest(lines.map(line => line.peak)), showsLimit = limit && peak >= limit / 16;
   const ceiling = 2 ** Math.ceil(Math.log2(Math.max(peak, showsLimit ? limit : 0, 4)));
   const x = seconds => left + Math.min(seconds / job.seconds, 1) * (right - left);
   const y = bytes => bottom - bytes / ceiling * (bottom - top);
@@ -121,7 +128,7 @@ function queues() {
 function traffic() {
   const { cells, ranks_per_cell: width } = job.traffic;
   if (!cells.length) return section("traffic", "Traffic", note("No point-to-point message was sent."));
-  const count = job.ranks.length, side = Math.ceil(count / width), [origin, span] = [40, 300];
+  const count = rankCount, side = Math.ceil(count / width), [origin, span] = [56, 300];
   const most = greatest(cells.map(cell => cell[3]));
   const canvas = html("canvas", { width: side, height: side }), pen = canvas.getContext("2d");
   for (const [from, to, , bytes] of cells) {
@@ -206,7 +213,7 @@ function waits() {
   if (job.ending === "finished" || !edges.length) return null;
   const cut = text => text.length > 96 ? `${text.slice(0, 95)}…` : text;
   const box = (node, at) => {
-    const rank = job.ranks[node.example], waiting = job.graph.edges.some(edge => edge.from === at);
+    const rank = job.ranks.find(each => each.rank === node.example), waiting = job.graph.edges.some(edge => edge.from === at);
     const call = rank.arguments && node.size === 1 ? `${rank.call}(${rank.arguments})` : rank.call;
     return svg("g", {},
       svg("rect", { class: node.cause ? "box cause" : "box", x: left, y: at * pitch + 2, width: right - left, height, rx: 4 }),

@@ -1,5 +1,6 @@
 /* `weir scribe PID FILE`, which rank 0 of a recorded job starts: writes the report when a rank
  * asks, and when the job is gone, which the end of its standard input tells. */
+#include "base/memory.h"
 #include "base/text.h"
 #include "os/clock.h"
 #include "os/words.h"
@@ -10,24 +11,57 @@
 #include "tools/weir/names.h"
 
 #include <dirent.h>
+#include <libgen.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { LOOK_EVERY_MS = 20 };
+#define LOOK_EVERY_NS (20 * MILLISECOND_NS)
+#define LOOK_WHILE_COPYING_NS (2 * MILLISECOND_NS)
 
 /* If the job is killed, these copies are all that is known of its other hosts. */
 #define COPY_EVERY_NS (2 * SECOND_NS)
 #define COPY_PER_RANK_NS (10 * MILLISECOND_NS)
 
+static void keep(void *archive, int process, struct packed_copy copy, int64_t arrived_ns)
+{
+    archive_put(archive, process, copy, arrived_ns);
+}
+
+static void keep_arrivals(const struct monitor_segment *segment, struct archive *archive,
+                          int64_t patience_ns)
+{
+    if (segment_handoff(segment))
+        handoff_empty(segment_handoff(segment), patience_ns, keep, archive);
+    else
+        poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, (int)(patience_ns / MILLISECOND_NS));
+}
+
+static void keep_all_ranks(const struct monitor_segment *segment, struct archive *archive)
+{
+    struct copy_wait wait = job_ask_for_copies(segment, PART_PROFILES);
+    while (!copy_wait_is_over(&wait))
+        keep_arrivals(segment, archive, LOOK_WHILE_COPYING_NS);
+    keep_arrivals(segment, archive, 0);
+    for (int at = 0; at < segment->header->host_size; at++) {
+        int rank = segment_own_ranks(segment)[at];
+        struct packed_copy copy =
+            rank_copy_pack(segment_status(segment, rank), segment_sample(segment, rank),
+                           segment_profile(segment, rank), archive->rank_count);
+        archive_put(archive, rank, copy, 0);
+        free(copy.data);
+    }
+}
+
 /* Returns whether that was the last. */
-static bool write_report(const struct monitor_segment *segment, const char *path, bool is_gone)
+static bool write_report(const struct monitor_segment *segment, struct archive *archive,
+                         const char *path, bool is_gone)
 {
     struct recording recording;
-    job_copy_other_hosts(segment, PART_PROFILES);
-    recording_read(&recording, segment, is_gone);
+    keep_all_ranks(segment, archive);
+    recording_read(&recording, segment->header, archive, is_gone);
     bool is_last = is_gone || ending_is_final(recording.ending);
     char *line = document_write(&recording, path) == OK ? string_format("the report is in %s", path)
                                                         : string_format("%s", error_text());
@@ -40,20 +74,26 @@ static bool write_report(const struct monitor_segment *segment, const char *path
 static void serve(const struct monitor_segment *segment, const char *path)
 {
     struct segment_header *header = segment->header;
+    char *folder = string_duplicate(path);
+    struct archive archive;
+    archive_open(&archive, header->job_size, dirname(folder));
     int64_t copied_ns = clock_now_ns();
     for (bool done = false; !done;) {
-        bool is_gone = poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, LOOK_EVERY_MS) > 0;
+        keep_arrivals(segment, &archive, LOOK_EVERY_NS);
+        bool is_gone = poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 0) > 0;
         uint32_t serial;
         if (segment_request_claim(&header->report, &serial) || is_gone) {
-            done = write_report(segment, path, is_gone);
+            done = write_report(segment, &archive, path, is_gone);
             atomic_store(&header->report.done, serial);
         } else if (clock_now_ns() - copied_ns >
                    COPY_EVERY_NS + header->job_size * COPY_PER_RANK_NS) {
             copied_ns = clock_now_ns();
-            segment_request_post(&header->copy[PART_PROFILES]);
+            segment_renew_copies(header, PART_PROFILES);
         }
     }
     atomic_store(&header->has_report_writer, false);
+    archive_close(&archive);
+    free(folder);
 }
 
 /* All but the standard streams. glibc has closefrom() only from 2.34 on. */

@@ -64,12 +64,14 @@ static void name_call(struct rank_view *view)
         memcpy(status->call, view->stack->call, sizeof status->call);
 }
 
-static void view_read(struct rank_view *view, const struct monitor_segment *segment, int rank,
-                      int64_t stacks_since_ns)
+void view_read(struct rank_view *view, const struct rank_status *shown,
+               const struct rank_sample *sampled, int rank_count, int64_t now_ns,
+               int64_t stacks_since_ns)
 {
     struct rank_status *status = &view->status;
-    rank_status_read(segment_status(segment, rank), segment->header->job_size, status);
-    int64_t now_ns = clock_now_ns();
+    rank_status_read(shown, rank_count, status);
+    now_ns = MAX(now_ns, status->arrived_ns ? status->arrived_ns : status->updated_ns);
+    view->for_ns = 0;
     int64_t its_now_ns = status->arrived_ns ? status->sent_ns : now_ns;
     view->copy_age_ns = status->arrived_ns ? now_ns - status->arrived_ns : 0;
     view->activity = activity_of(status, its_now_ns);
@@ -83,7 +85,7 @@ static void view_read(struct rank_view *view, const struct monitor_segment *segm
         status->record.edge_count = 0;
     }
     struct rank_sample sample;
-    rank_sample_read(segment_sample(segment, rank), &sample);
+    rank_sample_read(sampled, &sample);
     view->is_last_call = view->activity == ACTIVITY_COMPUTING &&
                          sample.call_ns > status->updated_ns &&
                          its_now_ns - sample.call_ns < SAMPLE_LIFE_NS;
@@ -112,7 +114,8 @@ void snapshot_take(struct snapshot *snapshot, const struct monitor_segment *segm
     name_clean(snapshot->job_name);
     snapshot->views = memory_zeroed((size_t)header->job_size, sizeof *snapshot->views);
     for (int rank = 0; rank < header->job_size; rank++)
-        view_read(&snapshot->views[rank], segment, rank, stacks_since_ns);
+        view_read(&snapshot->views[rank], segment_status(segment, rank),
+                  segment_sample(segment, rank), header->job_size, clock_now_ns(), stacks_since_ns);
 }
 
 void snapshot_destroy(struct snapshot *snapshot)

@@ -42,8 +42,11 @@ struct snapshot {
     struct rank_view *views;
 };
 
-/* It uses the stacks that samplers have taken since that time. */
+/* Both use the stacks that samplers have taken since that time. */
 #define NO_STACKS INT64_MAX
+void view_read(struct rank_view *view, const struct rank_status *shown,
+               const struct rank_sample *sampled, int rank_count, int64_t now_ns,
+               int64_t stacks_since_ns);
 void snapshot_take(struct snapshot *snapshot, const struct monitor_segment *segment,
                    int64_t stacks_since_ns);
 void snapshot_destroy(struct snapshot *snapshot);

@@ -79,7 +79,7 @@ static void watch(const struct monitor_segment *segment, enum column sorted_by, 
     for (int64_t next_ns = MIN(FIRST_INTERVAL_NS, interval_ns); job_is_alive(segment);
          next_ns = interval_ns) {
         /* The copies come while the picture stands, so the keys never wait for them. */
-        segment_request_post(&segment->header->copy[PART_STATUSES]);
+        segment_renew_copies(segment->header, PART_STATUSES);
         job_ask_ranks(segment, false);
         if (!show_for(&screen, next_ns))
             break;
