@@ -43,7 +43,8 @@ void msg_forget_parked(void);
 /* Whether this rank is the first on its host to claim a finding of --check. */
 bool process_claim_finding(uint64_t key);
 
-/* The call that starts the engine may hold no lock, so a thread makes progress only after this. */
+/* The call that starts the engine may hold no lock, so a thread makes progress only after this. If
+ * that call does hold it, it must say so itself: later ones may take it by the bias, unseen. */
 void process_note_locked_call(void);
 
 #endif

@@ -36,4 +36,5 @@ set(crossing coll/movement coll/reduction comm/construct io/shared_pointer p2p/f
 add_timed_test(network/mpi ${CMAKE_CURRENT_SOURCE_DIR}/two-hosts mpi-tests ${PROJECT_BINARY_DIR}
                hydra ${crossing})
 list(TRANSFORM crossing REPLACE "(.*)/(.*)" "test-mpi-\\1-\\2-mpi")
-add_dependencies(test-network-scenarios ${crossing} test-mpi-process-spawn-mpi)
+add_dependencies(test-network-scenarios ${crossing} test-mpi-process-spawn-mpi
+                 test-mpi-comm-sessions-mpi)

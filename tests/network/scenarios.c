@@ -272,10 +272,22 @@ static void signals(void)
     CHECK_EQUAL(sigwaitinfo(&awaited, NULL), SIGUSR1);
 }
 
+/* It makes so many local calls that it gets the lock's bias before there is an engine. */
+static void use_a_session(void)
+{
+    MPI_Session session;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    for (int i = 0, count; i < 1000; i++)
+        MPI_Session_get_num_psets(session, MPI_INFO_NULL, &count);
+    MPI_Session_finalize(&session);
+}
+
 int main(int argc, char **argv)
 {
     argument = argv[argc - 1];
     argc = 2;
+    if (getenv("SESSION_FIRST"))
+        use_a_session();
     test_start(&argc, &argv);
     RUN(sizes);
     RUN(flood);

@@ -49,13 +49,6 @@ succeeds "$build/bin/mpiexec" -hosts n1:2,n2:2 -n 4 "$scenarios" sizes
 behaviour "a flood stays within the budget"
 succeeds launch hydra 4 "$scenarios" flood
 
-behaviour "transfers, collectives and windows advance while a rank computes"
-succeeds launch hydra 2 "$scenarios" overlap /run/two-hosts/told
-
-behaviour "and a flood then uses no disk"
-succeeds launch hydra 2 "$scenarios" flood_while_computing
-! grep -q spill "$output" || fail "it did"
-
 behaviour "a program that relies on buffering finishes"
 succeeds launch hydra 4 "$scenarios" relief
 

@@ -61,7 +61,6 @@ static NOINLINE void pass_gate(struct call *call, const void *site, bool needs_m
     if (gate_has(GATE_LOCKED)) {
         lock_acquire();
         call->gated = HOLDS_LOCK;
-        process_note_locked_call();
     }
     if (needs_mpi && gate_has(GATE_SHUT)) {
         mixing_refuse();
@@ -78,6 +77,8 @@ static NOINLINE void pass_gate(struct call *call, const void *site, bool needs_m
         runtime_complete();
         call_gate_update();
     }
+    if (call->gated & HOLDS_LOCK)
+        process_note_locked_call();
 }
 
 static NOINLINE void sample_call(struct call *call)

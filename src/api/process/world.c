@@ -4,6 +4,7 @@
 #include "check/threads.h"
 #include "comm/attribute.h"
 #include "job/job.h"
+#include "msg/msg.h"
 #include "os/clock.h"
 #include "os/settings.h"
 #include "runtime/session.h"
@@ -31,6 +32,8 @@ static int initialize(struct call *call, int level, int *provided)
         call->error = world_begin(level == MPI_THREAD_MULTIPLE);
         call_gate_update();
     }
+    if (call_ok(call) && (call->gated & CALL_LOCKED))
+        process_note_locked_call();
     if (call_ok(call) && settings.check)
         check_threads_begin(level == MPI_THREAD_SINGLE       ? LEVEL_SINGLE
                             : level == MPI_THREAD_FUNNELED   ? LEVEL_FUNNELED
