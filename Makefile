@@ -93,11 +93,11 @@ simulate: all
 	$(BUILD)/tests/sim/large_job 100000
 	$(BUILD)/tests/large_report 100000 $(BUILD)/tests && rm $(BUILD)/tests/job.json
 
-# These leave out the scripts, which build programs of their own with mpicc.
+# These leave out most scripts, which build programs of their own with mpicc.
 asan: SANITIZE = address,undefined
-asan: T = (unit|mpi|runtime|sim|wrap)/|launch/(mapping|parsers)
+asan: T = (unit|mpi|runtime|sim|wrap)/|launch/(mapping|parsers)|network/threads
 tsan: SANITIZE = thread
-tsan: T = mpi/.*threads|mpi/io/background|wrap/ring
+tsan: T = (mpi|network)/.*(threads|background|sessions)|mpi/(io|process)/|unit/(lock|library)|wrap/ring
 asan tsan:
 	@scripts/install-packages packages/extra/clang.txt
 	@for compiler in $(COMPILERS); do \
@@ -121,7 +121,7 @@ models:
 	WEIR_TEST_PATIENCE=5 bash tests/models/test_spin.sh . all
 
 aarch64: override BUILD := $(BUILD)-aarch64
-aarch64: T = mpi/|wrap/
+aarch64: T = ^(mpi|wrap)/
 aarch64:
 	@scripts/install-packages packages/extra/aarch64.txt
 	@$(configure) -DWEIR_QUICK=ON -DWEIR_WERROR=ON --toolchain cmake/aarch64.cmake >/dev/null
