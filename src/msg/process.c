@@ -317,8 +317,9 @@ enum error process_engine_start(void)
 
 void process_note_locked_call(void)
 {
-    /* The checks are made in the thread that they are about. */
-    if (network && process_msg && !settings.check)
+    /* Until there is an engine, another thread may be opening the network. The checks are made in
+     * the thread that they are about. */
+    if (process_msg && network && !settings.check)
         background_allow(process_msg, network);
 }
 

@@ -55,7 +55,7 @@ int call_leave(struct call *call);
 
 static ALWAYS_INLINE struct call *call_begin(struct call *call, const void *site, bool needs_mpi)
 {
-    unsigned char gate = call_gate;
+    unsigned char gate = __atomic_load_n(&call_gate, __ATOMIC_RELAXED);
     if (LIKELY(!gate) || (gate == CALL_LOCKED && lock_try_biased())) {
         call->gated = gate;
         call_origin = (struct origin){call->name, site};
@@ -81,7 +81,7 @@ struct shortcut {
 
 static ALWAYS_INLINE bool shortcut_begin(struct shortcut *shortcut, struct origin origin)
 {
-    unsigned char gate = call_gate;
+    unsigned char gate = __atomic_load_n(&call_gate, __ATOMIC_RELAXED);
     shortcut->is_locked = gate;
     if (gate && UNLIKELY(gate != CALL_LOCKED || !lock_try_biased()))
         return false;
