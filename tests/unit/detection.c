@@ -9,7 +9,7 @@
 
 #include <cmocka.h>
 
-enum { RANKS = 3, COMPUTES = -1 };
+enum { RANK_LIMIT = 5, COMPUTES = -1 };
 
 static struct test_rank {
     struct platform platform;
@@ -17,16 +17,16 @@ static struct test_rank {
     struct idle idle;
     struct queries queries;
     struct coordinator coordinator;
-    struct memory_channel channels[RANKS];
-    struct query_peer peers[RANKS];
+    struct memory_channel channels[RANK_LIMIT];
+    struct query_peer peers[RANK_LIMIT];
     struct wait wait;
     struct waiter waiter;
     int awaited;
-} ranks[RANKS];
+} ranks[RANK_LIMIT];
 
 static int64_t clock_ns;
 static char printed[4096];
-static int exit_status;
+static int rank_count, exit_status;
 
 static int64_t now_ns(struct platform *platform)
 {
@@ -98,17 +98,18 @@ static void describe(void *rank, struct wait_for *wait_for)
     wait_for_process(wait_for, ((struct test_rank *)rank)->awaited);
 }
 
-static void start(const int awaited[RANKS])
+static void start(int count, const int *awaited)
 {
     static const struct query_hooks hooks = {peer_of, is_unsettled, spill_is_full, NULL};
     static const struct settings chosen = {.suspect_after_ns = 5 * SECOND_NS};
+    rank_count = count;
     clock_ns = SECOND_NS;
     printed[0] = '\0';
     exit_status = 0;
-    for (int process = 0; process < RANKS; process++) {
+    for (int process = 0; process < rank_count; process++) {
         struct test_rank *rank = &ranks[process];
         rank->platform = (struct platform){.process = process,
-                                           RANKS,
+                                           rank_count,
                                            .now_ns = now_ns,
                                            .take_stack = take_stack,
                                            .print = print,
@@ -122,7 +123,7 @@ static void start(const int awaited[RANKS])
         idle_init(&rank->idle, &rank->activity, &rank->platform);
         queries_init(&rank->queries, &rank->idle, &hooks);
         coordinator_init(&rank->coordinator, &rank->queries, &chosen);
-        for (int other = 0; other < RANKS; other++) {
+        for (int other = 0; other < rank_count; other++) {
             memory_channel_init(&rank->channels[other], other);
             queries_add_peer(&rank->queries, &rank->peers[other], &rank->channels[other].channel);
         }
@@ -136,7 +137,7 @@ static void start(const int awaited[RANKS])
 static void take_turn(int process)
 {
     struct test_rank *rank = &ranks[process];
-    for (int from = 0; from < RANKS; from++) {
+    for (int from = 0; from < rank_count; from++) {
         for (struct packet_view view;
              (view = memory_channel_read(&ranks[from].channels[process])).packet;) {
             if (view.packet->kind == PACKET_ANSWER) {
@@ -157,24 +158,29 @@ static void take_turn(int process)
 static void run_until(int64_t end_ns)
 {
     for (; clock_ns < end_ns; clock_ns += 10 * MILLISECOND_NS)
-        for (int process = 0; process < RANKS; process++)
+        for (int process = 0; process < rank_count; process++)
             if (ranks[process].awaited != COMPUTES)
                 take_turn(process);
 }
 
-static void run_for_ten_seconds(void)
+static void stop(void)
 {
-    run_until(clock_ns + 10 * SECOND_NS);
-    for (int process = 0; process < RANKS; process++) {
+    for (int process = 0; process < rank_count; process++) {
         coordinator_destroy(&ranks[process].coordinator);
         queries_destroy(&ranks[process].queries);
     }
 }
 
+static void run_for_ten_seconds(void)
+{
+    run_until(clock_ns + 10 * SECOND_NS);
+    stop();
+}
+
 static void a_cycle_of_all_ranks_ends_the_job(void **state)
 {
     (void)state;
-    start((const int[]){1, 2, 0});
+    start(3, (const int[]){1, 2, 0});
     run_for_ten_seconds();
     assert_non_null(strstr(printed, "deadlock: none of the 3 ranks can continue"));
     assert_int_equal(exit_status, 86);
@@ -183,7 +189,7 @@ static void a_cycle_of_all_ranks_ends_the_job(void **state)
 static void a_cycle_beside_a_rank_that_computes_is_only_reported(void **state)
 {
     (void)state;
-    start((const int[]){1, 0, COMPUTES});
+    start(3, (const int[]){1, 0, COMPUTES});
     run_for_ten_seconds();
     assert_non_null(strstr(printed, "deadlock: 2 of the 3 ranks can never continue"));
     assert_int_equal(exit_status, 0);
@@ -192,7 +198,7 @@ static void a_cycle_beside_a_rank_that_computes_is_only_reported(void **state)
 static void a_chain_to_a_rank_that_computes_is_no_deadlock(void **state)
 {
     (void)state;
-    start((const int[]){1, 2, COMPUTES});
+    start(3, (const int[]){1, 2, COMPUTES});
     run_for_ten_seconds();
     assert_string_equal(printed, "");
 }
@@ -200,7 +206,7 @@ static void a_chain_to_a_rank_that_computes_is_no_deadlock(void **state)
 static void nor_is_a_cycle_with_a_packet_in_flight(void **state)
 {
     (void)state;
-    start((const int[]){1, 2, 0});
+    start(3, (const int[]){1, 2, 0});
     ranks[1].channels[0].channel.packets_out++;
     run_for_ten_seconds();
     assert_string_equal(printed, "");
@@ -209,7 +215,7 @@ static void nor_is_a_cycle_with_a_packet_in_flight(void **state)
 /* Rank 0 has a second thread, and has long waited for rank 1, which finalizes. */
 static void finalize_after_computing(int64_t end_ns, bool sends_first)
 {
-    start((const int[]){1, COMPUTES, COMPUTES});
+    start(3, (const int[]){1, COMPUTES, COMPUTES});
     ranks[0].platform.threaded = true;
     run_until(end_ns);
     ranks[1].awaited = 0;
@@ -232,6 +238,46 @@ static void a_wait_for_a_finalized_rank_is_suspected_only_if_it_lasts(void **sta
     }
 }
 
+/* Reads what has come along a tree, and answers. Returns a bit for each rank whose answer to this
+ * one's latest query has come. */
+static unsigned pass_on(int process)
+{
+    struct test_rank *rank = &ranks[process];
+    unsigned answerers = 0;
+    for (int from = 0; from < rank_count; from++) {
+        for (struct packet_view view;
+             (view = memory_channel_read(&ranks[from].channels[process])).packet;) {
+            struct relay_news news;
+            assert_true(relay_on_packet(&rank->coordinator.relay, &rank->peers[from], view, &news));
+            answerers |= news.process < 0 ? 0 : 1U << news.process;
+        }
+    }
+    struct idle_state state = idle_update(&rank->idle, &rank->waiter, clock_ns);
+    queries_answer(&rank->queries, &state);
+    return answerers;
+}
+
+static void a_late_part_of_an_old_query_does_not_cut_off_a_new_one(void **state)
+{
+    (void)state;
+    start(5, (const int[]){1, 2, 3, 4, 0});
+    for (int process = 0; process < rank_count; process++)
+        ranks[process].coordinator.relay.fan = 1;
+    /* Rank 1 asks rank 2, and is away when the answer comes. */
+    relay_ask(&ranks[0].coordinator.relay, QUERY_PROOF, 0, NULL);
+    pass_on(1), pass_on(0), pass_on(1), pass_on(2);
+
+    /* Rank 2 is at work on the next query when rank 1 gives it the rest of the old one. */
+    relay_ask(&ranks[0].coordinator.relay, QUERY_PROOF, 0, (const bool[]){0, 0, 1, 1, 1});
+    pass_on(2);
+    unsigned answerers = pass_on(0);
+    pass_on(2), pass_on(1), pass_on(2);
+    for (int turn = 0; turn < 10 * rank_count; turn++)
+        answerers |= pass_on(turn % rank_count);
+    assert_int_equal(answerers, 1 << 2 | 1 << 3 | 1 << 4);
+    stop();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -240,6 +286,7 @@ int main(void)
         cmocka_unit_test(a_chain_to_a_rank_that_computes_is_no_deadlock),
         cmocka_unit_test(nor_is_a_cycle_with_a_packet_in_flight),
         cmocka_unit_test(a_wait_for_a_finalized_rank_is_suspected_only_if_it_lasts),
+        cmocka_unit_test(a_late_part_of_an_old_query_does_not_cut_off_a_new_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -194,14 +194,16 @@ static void branch_cut(const struct relay *relay, struct branch *branch, struct 
     }
 }
 
-/* Takes over the `set`. A root's newer branch replaces its older one. */
+/* Takes over the `set`. A root's newer branch replaces its older one. The older may come later,
+ * by way of a rank that has computed meanwhile. */
 static void branch_begin(struct relay *relay, struct relay_head head, unsigned char *set)
 {
     head.path[head.depth++] = platform_of(relay)->process;
     struct branch *branch = branch_for(relay, head.path[0]);
-    if (branch)
+    bool is_outdated = branch && (int32_t)(head.serial - branch->head.serial) < 0;
+    if (branch && !is_outdated)
         branch_end(relay, branch);
-    if (relay->branch_count >= RELAY_BRANCH_LIMIT && head.depth > 1) {
+    if (is_outdated || (relay->branch_count >= RELAY_BRANCH_LIMIT && head.depth > 1)) {
         free(set);
         return;
     }
