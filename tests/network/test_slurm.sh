@@ -19,8 +19,9 @@ succeeds salloc -Q -N 2 -n 16 srun sh -c '[ "$SLURM_PROCID" != 0 ] || exec "$@"'
 says '^n1$' '^n2$'
 
 behaviour "PMIx tells how ranks were dealt out, with Slurm's map or without"
-succeeds srun -QO --mpi=pmix -N 2 -n 6 --distribution=cyclic "$programs/census_row"
-says '^0 2 4 1 3 5$'
+# For so many ranks on a host, that map has over 1,024 characters.
+succeeds srun -QO --mpi=pmix -N 2 -n 260 --distribution=cyclic "$programs/census_row"
+says '^0 2 4 .* 258 1 3 5 .* 259$'
 succeeds mpiexec.openmpi --allow-run-as-root --mca plm_rsh_agent on-host --host n1:3,n2:3 \
     --map-by node --bind-to none "$programs/census_row"
 says '^0 2 4 1 3 5$'
