@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static struct {
@@ -265,8 +266,9 @@ static void map_privately(char *memory, const struct arena_name *name, int descr
 static void inherit_arena(struct arena *arena)
 {
     size_t bytes = arena->name.bytes;
-    if (!arena->copy || mremap(arena->copy, bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
-                               arena->memory) == MAP_FAILED)
+    /* libfabric's cache of registrations patches mremap(), and then the move does not happen. */
+    if (!arena->copy || syscall(SYS_mremap, arena->copy, bytes, bytes,
+                                MREMAP_MAYMOVE | MREMAP_FIXED, arena->memory) == -1)
         map_privately(arena->memory, &arena->name, arenas.descriptor);
     arena->is_inherited = true;
 }

@@ -1,1 +1,1 @@
-add_dependencies(test-programs-providers test-programs-network)
+add_dependencies(test-programs-providers test-programs-network test-mpi-rma-memory-mpi)
