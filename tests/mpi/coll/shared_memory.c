@@ -4,6 +4,7 @@
 #include "ways.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 static int shm_areas_mapped(void)
 {
@@ -158,8 +159,11 @@ static void messages_serve_if_one_rank_cannot_attach(void)
         MPI_Comm_dup(MPI_COMM_WORLD, &copy);
         use(copy);
         CHECK_EQUAL(getrlimit(RLIMIT_NOFILE, &limit), 0);
+        /* A limit of 0 would also fail every poll(), at which psm3 aborts. */
+        int first_free = dup(STDERR_FILENO);
+        close(first_free);
         if (host_rank == starved)
-            CHECK_EQUAL(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max}), 0);
+            CHECK_EQUAL(setrlimit(RLIMIT_NOFILE, &(struct rlimit){first_free, limit.rlim_max}), 0);
         warm_up(copy);
         CHECK_EQUAL(setrlimit(RLIMIT_NOFILE, &limit), 0);
         CHECK_EQUAL(shm_areas_mapped(), before);

@@ -189,7 +189,7 @@ int main(int argc, char **argv)
 {
     char folder[64];
     (void)snprintf(folder, sizeof folder, "/tmp/weir-test-names-%d", getppid());
-    setenv("WEIR_NAME_FOLDER", folder, 1);
+    setenv("WEIR_NAME_FOLDER", folder, 0); /* ranks on several hosts must be given one */
     test_start(&argc, &argv);
     test_return_errors();
     RUN(groups_meet_and_only_their_roots_need_the_name);
@@ -200,6 +200,6 @@ int main(int argc, char **argv)
     RUN(joining_leaves_the_socket_as_it_was);
     RUN(a_group_with_no_room_for_a_communicator_is_an_error_in_both);
     if (test_rank == 0)
-        CHECK(rmdir(folder) == 0 || argc > 1);
+        CHECK(rmdir(getenv("WEIR_NAME_FOLDER")) == 0 || argc > 1);
     return test_finish();
 }
