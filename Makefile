@@ -10,7 +10,7 @@
 # make bench    compare with other MPIs, passing on ARGS
 #
 # The long checks, which docs/testing.md describes; `make trust` runs them all:
-# make simulate, asan, tsan, fuzz, models, aarch64, faults, soak, yama, verbs
+# make simulate, asan, tsan, fuzz, models, aarch64, faults, soak, yama, verbs, providers
 
 BUILD ?= build
 PREFIX ?= /opt/weir
@@ -32,7 +32,7 @@ ctest = ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=erro
 	--no-label-summary
 
 .PHONY: all demo test run-tests dev check lint install package setup bench clean
-.PHONY: trust simulate asan tsan fuzz models aarch64 faults soak yama verbs programs
+.PHONY: trust simulate asan tsan fuzz models aarch64 faults soak yama verbs providers programs
 .NOTPARALLEL:
 
 all:
@@ -82,7 +82,7 @@ bench: all
 	@scripts/install-packages packages/extra/bench.txt
 	bench/compare.py $(BUILD) $(ARGS)
 
-trust: simulate asan tsan fuzz models aarch64 faults soak yama verbs
+trust: simulate asan tsan fuzz models aarch64 faults soak yama verbs providers
 
 simulate: FIRST_SEED = 1
 simulate: SEEDS = 100000
@@ -140,16 +140,22 @@ soak: dev
 	python3 tests/faults/test_soak.py $(BUILD) $(SOAK_SECONDS) $(SOAK_CORES)
 
 yama: dev
-	@scripts/install-packages packages/launch.txt packages/network.txt packages/extra/guest.txt
+	@scripts/install-packages packages/abi.txt packages/launch.txt packages/network.txt packages/guest.txt
 	@mkdir -p $(BUILD)/tests/yama
 	$(BUILD)/bin/mpicc -g -o $(BUILD)/tests/yama/peek tests/yama/peek.c
-	tests/guest/boot $(BUILD)/guest $(abspath tests/yama/as-nobody tests/yama/cases $(BUILD))
+	tests/guest/boot $(abspath tests/yama/as-nobody tests/yama/cases $(BUILD))
 
+# A guest may need 4 GiB. T is passed on as typed, since make would expand the $| in 'a$|b'.
+verbs: GUESTS = 2
 verbs: dev
-	@scripts/install-packages packages/network.txt packages/extra/guest.txt packages/extra/verbs.txt
+	@scripts/install-packages packages/network.txt packages/guest.txt
 	@$(ninja) --quiet test-programs-mpi test-programs-network
-	GUEST_SECONDS=7200 tests/guest/boot $(BUILD)/guest \
-		$(abspath tests/verbs/hosts tests/verbs/cases $(BUILD))
+	tests/verbs/cases $(BUILD) '$(value T)' $(GUESTS)
+
+providers: dev
+	@scripts/install-packages packages/network.txt
+	@$(ninja) --quiet test-programs-mpi test-programs-network
+	tests/providers/run $(BUILD) '$(value T)'
 
 clean:
 	rm -rf $(BUILD) $(BUILD)-[at]san-* $(BUILD)-fuzz $(BUILD)-aarch64

@@ -4,8 +4,9 @@
 # shellcheck source=../network/support.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../network/support.sh"
 
+link_cases=(link sizes flood relief deadlock overlap selftest)
 # A program of tests/mpi is named as in mpi/p2p/modes. Those written for one rank use no link.
-common_cases=(link sizes flood relief deadlock overlap selftest)
+common_cases=("${link_cases[@]}")
 mapfile -t -O ${#common_cases[@]} common_cases < <(
     cd "$(dirname "${BASH_SOURCE[0]}")/.." && grep -LP 'ranks: 1(?! \d|\d)' mpi/*/*.c | sed 's/\.c$//'
 )
@@ -30,22 +31,25 @@ common_case() {
     esac
 }
 
-# Calls FUNCTION with each name that matches, and goes on after a failure.
-# usage: run_cases PATTERN FUNCTION NAME...
+# usage: choose_cases PATTERN NAME...    Sets `chosen` to the names that match.
+choose_cases() {
+    mapfile -t chosen < <(printf '%s\n' "${@:2}" | grep -E -- "$1")
+    ((${#chosen[@]})) || { echo "No case matches '$1'. They have names like $2 and ${*: -1}." && exit 2; }
+}
+
+# usage: run_cases FUNCTION NAME...    Calls it with each name, and goes on after a failure.
 run_cases() {
-    local names name status started failed=()
-    mapfile -t names < <(printf '%s\n' "${@:3}" | grep -E -- "$1")
-    ((${#names[@]})) || { echo "No case matches '$1'. There are: ${*:3}" && exit 2; }
-    for name in "${names[@]}"; do
+    local name status started failed=()
+    for name in "${@:2}"; do
         started=$SECONDS
         # Inside a condition, bash would ignore -e throughout the case.
         set +e
-        (set -e && "$2" "$name")
+        (set -e && "$1" "$name")
         status=$?
         set -e
         ((status == 0)) || failed+=("$name")
         echo "$( ((status)) && echo FAILED || echo passed): $name, in $((SECONDS - started)) s"
     done
-    echo "$((${#names[@]} - ${#failed[@]})) of ${#names[@]} cases passed${failed:+, but not: ${failed[*]}}"
+    echo "$(($# - 1 - ${#failed[@]})) of $(($# - 1)) cases passed${failed:+, but not: ${failed[*]}}"
     ((${#failed[@]} == 0))
 }
