@@ -18,6 +18,11 @@ void *memory_allocate(size_t bytes)
     return checked(malloc(MAX(bytes, 1)), 1, bytes);
 }
 
+void *memory_aligned(size_t bytes, size_t alignment)
+{
+    return checked(aligned_alloc(alignment, round_up(MAX(bytes, 1), alignment)), 1, bytes);
+}
+
 void *memory_zeroed(size_t count, size_t item_bytes)
 {
     return checked(calloc(MAX(count, 1), MAX(item_bytes, 1)), count, item_bytes);

@@ -13,6 +13,7 @@ void *memory_allocate(size_t bytes) __attribute__((malloc, returns_nonnull));
 void *memory_resident(size_t bytes);
 void memory_populate(void *memory, size_t bytes);
 
+void *memory_aligned(size_t bytes, size_t alignment) __attribute__((malloc, returns_nonnull));
 void *memory_zeroed(size_t count, size_t item_bytes) __attribute__((malloc, returns_nonnull));
 void *memory_resize(void *old, size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 /* Makes an array of `old_count` items longer. The new ones are zeros. */

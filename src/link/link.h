@@ -58,8 +58,9 @@ struct route {
     uint32_t piece_bytes;         /* the best payload for each packet of a longer message */
     uint32_t long_piece_bytes;    /* if more, the same where the reader need not start early */
     size_t eager_limit_bytes;
-    size_t put_minimum_bytes; /* below this, packets are faster than put(); SIZE_MAX: no put() */
-    size_t get_minimum_bytes; /* the same for get(), if the link has it */
+    size_t put_minimum_bytes;    /* below this, packets are faster than put(); SIZE_MAX: no put() */
+    size_t get_minimum_bytes;    /* the same for get(), if the link has it */
+    uint32_t loan_minimum_bytes; /* below this a copy is faster than lend(); 0: no lend() */
     struct copy_trials *overwrites; /* if set, the latest claim's payload is for line_copy_over() */
     bool has_draft; /* the latest claim is not yet in the ring, so commit() is the link's to do */
     bool packs;     /* gains from PACKET_MAY_WAIT */
@@ -74,6 +75,11 @@ struct link_ops {
     /* Room for a packet with `bytes` of payload. A claim is committed before any other call. */
     struct packet_view (*claim)(struct route *route, size_t bytes);
     void (*commit)(struct route *route);
+
+    /* Optional. As claim(), but the payload stays where it is until has_loans() is false, and the
+     * packet leaves at its commit. NULL where the link would rather have a copy. */
+    struct packet *(*lend)(struct route *route, const void *payload, size_t bytes);
+    bool (*has_loans)(struct route *route);
 
     /* The next packet from anybody, which stays valid until release(). Claims may come between.
      * Without a release(), the packet is offered again. */
@@ -107,6 +113,11 @@ struct link {
     const struct link_ops *ops;
     struct ring_reader *ring; /* if set, link/route.h reads on there without calling the link */
 };
+
+static inline bool route_borrows(const struct route *route, size_t bytes)
+{
+    return route->loan_minimum_bytes && bytes >= route->loan_minimum_bytes;
+}
 
 static inline bool route_has_get(const struct route *route)
 {

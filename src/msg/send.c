@@ -77,7 +77,8 @@ void msg_send(const struct envelope *to, const struct buffer *data, enum send_mo
         return;
     struct peer *peer = count_send(to, data);
     bool synchronous = is_synchronous(to, mode);
-    if (UNLIKELY(synchronous || !send_at_once(peer, to, data))) {
+    if (UNLIKELY(synchronous || route_borrows(peer->channel.route, data->bytes) ||
+                 !send_at_once(peer, to, data))) {
         unsigned flags = FLAG_BLOCKING | (synchronous ? FLAG_SYNCHRONOUS : 0);
         request_finish(send_enqueue(peer, to, data, flags), NULL);
     }

@@ -198,6 +198,13 @@ void endpoint_unregister(struct registration *registration)
     *registration = (struct registration){0};
 }
 
+bool endpoint_is_plain_tcp(const struct endpoint *endpoint)
+{
+    const char *provider = endpoint->info->fabric_attr->prov_name;
+    return provider_is_tcp(provider) && !strchr(provider, ';') &&
+           !(endpoint->info->domain_attr->mr_mode & FI_MR_LOCAL);
+}
+
 bool endpoint_prepare_sleep(struct endpoint *endpoint)
 {
     if (endpoint->wait_set)

@@ -43,6 +43,8 @@ int endpoint_register(struct endpoint *endpoint, const void *memory, size_t byte
                       struct registration *registration);
 void endpoint_unregister(struct registration *registration);
 
+bool endpoint_is_plain_tcp(const struct endpoint *endpoint);
+
 /* False if there is work now. Otherwise `wait_fd`, if it `wakes`, will tell when there is. */
 bool endpoint_prepare_sleep(struct endpoint *endpoint);
 

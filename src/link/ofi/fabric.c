@@ -170,6 +170,8 @@ static const struct link_ops fabric_ops = {
     .connect = fabric_connect,
     .claim = fabric_claim,
     .commit = fabric_commit,
+    .lend = fabric_lend,
+    .has_loans = fabric_has_loans,
     .peek = fabric_peek,
     .release = fabric_release,
     .flush = fabric_flush,
@@ -205,6 +207,7 @@ enum error fabric_open(struct link **link)
         return error;
     }
 
+    fabric->is_plain_tcp = endpoint_is_plain_tcp(&fabric->endpoint);
     fabric->route_count = job.size;
     fabric->routes = memory_zeroed((size_t)fabric->route_count, sizeof(struct fabric_route *));
     list_init(&fabric->bulk.unposted);

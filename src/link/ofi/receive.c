@@ -7,6 +7,8 @@
 
 #define COPY_LIMIT_BYTES MIB
 
+enum { CALM_FRAME_COUNT = 2, BUSY_FRAMES = 64 };
+
 static bool frame_is_copy(const struct frame *frame)
 {
     return !frame->operation.complete;
@@ -17,10 +19,20 @@ static size_t copy_bytes(const struct frame *frame)
     return sizeof *frame + frame->header.bytes;
 }
 
+/* The provider fills frames in turn, so the fewer are posted, the warmer they are. Over TCP more
+ * can wait in the kernel, and all are posted only for a while after a few were not enough. */
+static int posted_limit(const struct fabric *fabric)
+{
+    bool is_calm = fabric->is_plain_tcp && fabric->receiver.busy_countdown == 0;
+    return is_calm ? CALM_FRAME_COUNT : RECEIVE_FRAME_COUNT;
+}
+
 void fabric_receiver_post(struct fabric *fabric)
 {
     struct fabric_receiver *receiver = &fabric->receiver;
     LIST_FOR_EACH_SAFE (node, &receiver->unposted) {
+        if (receiver->posted_count >= posted_limit(fabric))
+            return;
         struct frame *frame = frame_of(node);
         ssize_t status =
             fi_recv(fabric->endpoint.ep, &frame->header, frame->capacity_bytes,
@@ -40,7 +52,7 @@ static void frame_recycle(struct fabric *fabric, struct frame *frame)
         fabric->receiver.copied_bytes -= copy_bytes(frame);
         frame_destroy(frame);
     } else {
-        list_append(&fabric->receiver.unposted, &frame->operation.node);
+        list_append(fabric->receiver.unposted.next, &frame->operation.node); /* first: it is warm */
         fabric_receiver_post(fabric);
     }
 }
@@ -67,7 +79,9 @@ static void frame_received(struct fabric *fabric, struct fabric_operation *opera
                            int error)
 {
     struct frame *frame = frame_of(&operation->node);
-    fabric->receiver.posted_count--;
+    struct fabric_receiver *receiver = &fabric->receiver;
+    receiver->busy_countdown =
+        --receiver->posted_count == 0 ? BUSY_FRAMES : MAX(receiver->busy_countdown - 1, 0);
     /* An error is a message too long for any peer to have sent, or one cut off by its sender's
      * death, which the keepalives report. */
     if (error || fabric->is_finishing) {

@@ -57,6 +57,8 @@ static void frame_sent(struct fabric *fabric, struct fabric_operation *operation
     operation->route->frame_count--;
     list_remove(&operation->node);
     struct frame *frame = frame_of(&operation->node);
+    operation->route->loan_count -= frame->loan != NULL;
+    frame->loan = NULL;
     if (frame->capacity_bytes == fabric->sender.frame_bytes)
         list_append(fabric->sender.vacant.next, &operation->node); /* first: it is in the cache */
     else
@@ -71,6 +73,23 @@ static void header_stamp(struct wire_header *header, const struct fabric_route *
     header->from = job.rank;
 }
 
+static ssize_t frame_send(struct fabric *fabric, struct frame *frame, fi_addr_t address)
+{
+    struct fabric_operation *operation = &frame->operation;
+    size_t lent_bytes = frame->loan ? round_up(frame->loan_bytes, 8) : 0;
+    size_t own_bytes = frame->header.bytes - lent_bytes;
+    memcheck_define(&frame->header, own_bytes);
+    if (!frame->loan)
+        return fi_send(fabric->endpoint.ep, &frame->header, own_bytes,
+                       operation->registration.descriptor, address, operation);
+    static const char padding[8];
+    struct iovec parts[] = {{&frame->header, own_bytes},
+                            {(void *)frame->loan, frame->loan_bytes},
+                            {(void *)padding, lent_bytes - frame->loan_bytes}};
+    memcheck_define(frame->loan, frame->loan_bytes);
+    return fi_sendv(fabric->endpoint.ep, parts, NULL, parts[2].iov_len ? 3 : 2, address, operation);
+}
+
 static bool frame_post(struct fabric *fabric, struct fabric_route *route, struct frame *frame)
 {
     /* A peer that is finishing no longer acknowledges. */
@@ -80,9 +99,7 @@ static bool frame_post(struct fabric *fabric, struct fabric_route *route, struct
 
     struct fabric_operation *operation = &frame->operation;
     header_stamp(&frame->header, route);
-    memcheck_define(&frame->header, frame->header.bytes);
-    ssize_t status = fi_send(fabric->endpoint.ep, &frame->header, frame->header.bytes,
-                             operation->registration.descriptor, route->address, operation);
+    ssize_t status = frame_send(fabric, frame, route->address);
     if (status != 0) {
         if (status != -FI_EAGAIN)
             fabric_report_failure(fabric, route, (int)status);
@@ -235,23 +252,53 @@ static NOINLINE struct frame *frame_begin(struct fabric *fabric, struct fabric_r
     return frame;
 }
 
-/* On success the mutex stays held until fabric_commit(). */
+/* The frame that has room for the record. On success the mutex stays held until fabric_commit(). */
+static struct frame *record_claim(struct fabric *fabric, struct fabric_route *route, size_t bytes)
+{
+    assert(bytes <= WIRE_PAYLOAD_BYTES);
+    struct frame *frame = list_is_empty(&route->unsent) ? NULL : frame_of(route->unsent.previous);
+    if (!frame || frame->loan ||
+        frame->header.bytes + wire_record_bytes(bytes) > frame->capacity_bytes)
+        frame = frame_begin(fabric, route, bytes);
+    if (frame)
+        fabric->sender.claimed_bytes = bytes;
+    else
+        pthread_mutex_unlock(&fabric->mutex);
+    return frame;
+}
+
 struct packet_view fabric_claim(struct route *base, size_t bytes)
 {
     struct fabric *fabric = fabric_of(base->link);
-    struct fabric_route *route = fabric_route_of(base);
-    assert(bytes <= fabric->sender.payload_bytes);
-
     pthread_mutex_lock(&fabric->mutex);
-    struct frame *frame = list_is_empty(&route->unsent) ? NULL : frame_of(route->unsent.previous);
-    if (!frame || frame->header.bytes + wire_record_bytes(bytes) > frame->capacity_bytes)
-        frame = frame_begin(fabric, route, bytes);
-    if (!frame) {
-        pthread_mutex_unlock(&fabric->mutex);
-        return (struct packet_view){0};
-    }
-    fabric->sender.claimed_bytes = bytes;
-    return frame_view(frame, frame->header.bytes);
+    struct frame *frame = record_claim(fabric, fabric_route_of(base), bytes);
+    return frame ? frame_view(frame, frame->header.bytes) : (struct packet_view){0};
+}
+
+/* Until the peer has answered there may be no connection, and a loan would last until it polls. */
+struct packet *fabric_lend(struct route *base, const void *payload, size_t bytes)
+{
+    struct fabric *fabric = fabric_of(base->link);
+    struct fabric_route *route = fabric_route_of(base);
+    if (route->consumed_count == 0)
+        return NULL;
+    pthread_mutex_lock(&fabric->mutex);
+    struct frame *frame = record_claim(fabric, route, bytes);
+    if (!frame)
+        return NULL;
+    frame->loan = payload;
+    frame->loan_bytes = bytes;
+    route->loan_count++;
+    return frame_view(frame, frame->header.bytes).packet;
+}
+
+bool fabric_has_loans(struct route *base)
+{
+    struct fabric *fabric = fabric_of(base->link);
+    pthread_mutex_lock(&fabric->mutex);
+    bool has_loans = fabric_route_of(base)->loan_count > 0;
+    pthread_mutex_unlock(&fabric->mutex);
+    return has_loans;
 }
 
 /* Whether the packet should wait for others to share its transmission. */
@@ -279,7 +326,7 @@ void fabric_commit(struct route *base)
     frame->header.bytes += (uint32_t)wire_record_bytes(packet->bytes);
 
     int64_t now_ns = clock_now_ns();
-    bool should_wait = packet_should_wait(route, packet, now_ns);
+    bool should_wait = !frame->loan && packet_should_wait(route, packet, now_ns);
     route->active_ns = now_ns;
     if (should_wait) {
         if (route->held_since_ns == 0)

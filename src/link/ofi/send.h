@@ -15,5 +15,7 @@ bool fabric_sender_push(struct fabric *fabric);
 void fabric_acknowledge(struct fabric *fabric, struct fabric_route *route);
 struct packet_view fabric_claim(struct route *base, size_t bytes);
 void fabric_commit(struct route *base);
+struct packet *fabric_lend(struct route *base, const void *payload, size_t bytes);
+bool fabric_has_loans(struct route *base);
 
 #endif

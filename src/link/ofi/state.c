@@ -14,11 +14,14 @@ enum { COMPLETIONS_IN_A_POLL = 64 };
 /* A put saves two copies, and costs a round trip. */
 #define PUT_MINIMUM_BYTES (64 * KIB)
 
+/* A loan saves a copy, and costs a request and a poll. */
+#define LOAN_MINIMUM_BYTES (20 * KIB)
+
 struct frame *frame_create(struct fabric *fabric, size_t capacity_bytes, uint64_t access)
 {
     /* With room to treat even the last record as a whole `struct packet`. */
-    struct frame *frame =
-        memory_allocate(offsetof(struct frame, header) + capacity_bytes + PACKET_INLINE_BYTES);
+    struct frame *frame = memory_aligned(
+        offsetof(struct frame, header) + capacity_bytes + PACKET_INLINE_BYTES, CACHE_LINE_BYTES);
     *frame = (struct frame){.capacity_bytes = capacity_bytes};
     int status = access ? endpoint_register(&fabric->endpoint, &frame->header, capacity_bytes,
                                             access, &frame->operation.registration)
@@ -51,6 +54,7 @@ struct fabric_route *fabric_route_get(struct fabric *fabric, int process)
                   .piece_bytes = fabric->sender.payload_bytes,
                   .eager_limit_bytes = settings.fabric_eager_limit_bytes,
                   .put_minimum_bytes = PUT_MINIMUM_BYTES,
+                  .loan_minimum_bytes = fabric->is_plain_tcp ? LOAN_MINIMUM_BYTES : 0,
                   .packs = true},
         .key = peer.key,
     };

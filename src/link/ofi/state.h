@@ -46,6 +46,11 @@ struct fabric_operation {
 struct frame {
     struct fabric_operation operation;
     size_t capacity_bytes;
+    const void *loan; /* if set, the last record's payload, which is not in the frame */
+    size_t loan_bytes;
+    /* Puts the first payload at the start of a line. */
+    _Alignas(CACHE_LINE_BYTES) char gap[2 * CACHE_LINE_BYTES - sizeof(struct wire_header) -
+                                        WIRE_RECORD_HEADER_BYTES];
     struct wire_header header; /* the records follow */
 };
 
@@ -57,6 +62,7 @@ struct fabric_route {
     struct list unsent;    /* frames; packets join the last */
     struct list busy_node; /* in sender.busy while a frame or an acknowledgement is unsent */
     int frame_count;       /* unsent, or posted and not complete */
+    int loan_count;        /* of those, the ones with a loan */
     int burst_count;       /* packets committed with no pause between them */
     int64_t active_ns;     /* the latest commit, or the end of a later transmission */
     int64_t held_since_ns; /* 0 unless packets are waiting for company */
@@ -81,6 +87,7 @@ struct fabric_receiver {
     struct list arrived;  /* valid frames, in the order of completion */
     struct list early;    /* frames that completed before their predecessors */
     int posted_count;
+    int busy_countdown;  /* frames until only a few need be posted again */
     size_t copied_bytes; /* in frames that were moved to the heap */
     bool has_warned;
 
@@ -134,6 +141,7 @@ struct fabric {
     struct fabric_receiver receiver;
     struct fabric_bulk bulk;
     struct progress_thread progress_thread;
+    bool is_plain_tcp; /* the kernel copies, and buffers what finds no receive */
     bool is_finishing;
     bool has_polled; /* since the last flush() */
 

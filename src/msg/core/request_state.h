@@ -95,7 +95,8 @@ struct request {
             int rank;
             uint8_t stage, flags; /* `flags` are its packet's */
             bool awaits_peer : 1;
-            bool left : 1; /* for the receiver to fetch; see protocol/send_queue.c */
+            bool left : 1;     /* for the receiver to fetch; see protocol/send_queue.c */
+            bool has_lent : 1; /* part of its buffer, to the link */
             bool cancelling : 1, dropped : 1; /* see protocol/cancel.h */
         } send;
     };

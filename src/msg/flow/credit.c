@@ -191,6 +191,23 @@ int64_t credit_begin_review(struct credit_account *account, bool urgent)
     return urgent || account->usage->held_bytes == 0 ? 1 : batch_bytes(account);
 }
 
+static void widen_window(struct credit_account *account, int64_t least_bytes)
+{
+    const struct credit_pool *pool = account->pool;
+    int64_t share = pool->pool_bytes / 2 / MAX(pool->borrower_count, 8);
+    account->window_bytes =
+        MIN(MAX(2 * account->window_bytes, least_bytes), account->reserve_bytes + share);
+}
+
+/* A grant to another host costs as much as a message does. So while memory is plentiful, a peer
+ * whose messages are received as they come gets larger grants, and so fewer. */
+static bool grants_are_too_frequent(const struct credit_account *account)
+{
+    const struct credit_pool *pool = account->pool;
+    return account->channel->route->packs && account->usage->held_bytes == 0 &&
+           pool->booked_bytes < pool->pool_bytes / 4;
+}
+
 bool credit_top_up(struct credit_account *account, int64_t least_bytes)
 {
     int64_t room = credit_fair_room(account), wanted = credit_wanted_bytes(account);
@@ -202,6 +219,8 @@ bool credit_top_up(struct credit_account *account, int64_t least_bytes)
         account->review_at_charged = account->charged_bytes + (uint64_t)batch_bytes(account);
         return false;
     }
+    if (grants_are_too_frequent(account))
+        widen_window(account, 0);
     credit_grant(account, MAX(MIN(wanted, room), 0));
     return true;
 }
@@ -221,9 +240,7 @@ enum credit_news credit_on_backlog(struct credit_account *account, struct packet
     const struct credit_pool *pool = account->pool;
     if (notice.cost_bytes == 0 || notice.cost_bytes > MESSAGE_COST_BYTES + EAGER_CEILING_BYTES)
         return CREDIT_MALFORMED;
-    int64_t share = pool->pool_bytes / 2 / MAX(pool->borrower_count, 8);
-    int64_t window = MAX(2 * account->window_bytes, 2 * (int64_t)notice.cost_bytes);
-    account->window_bytes = MIN(window, account->reserve_bytes + share);
+    widen_window(account, 2 * (int64_t)notice.cost_bytes);
 
     if (notice.seen_serial != account->limits.serial)
         return CREDIT_UNCHANGED; /* it crossed a grant */

@@ -100,7 +100,7 @@ static void settle(struct peer *peer, struct request *send)
         list_append(&peer->sends.waiting, &send->queue);
         if (UNLIKELY(send->freed))
             freed_send_store_if_waiting(send);
-    } else if (send->send.flags & PACKET_MAY_WAIT) {
+    } else if (send->send.has_lent || (send->send.flags & PACKET_MAY_WAIT)) {
         send->send.stage = SEND_UNFLUSHED;
         list_append(&peer->msg->sends.unflushed, &send->queue);
     } else {
@@ -111,12 +111,42 @@ static void settle(struct peer *peer, struct request *send)
 void send_end_unflushed(struct msg *msg)
 {
     LIST_FOR_EACH_SAFE (at, &msg->sends.unflushed) {
+        struct request *send = CONTAINER_OF(at, struct request, queue);
+        struct route *route = msg->peers[send->process]->channel.route;
+        if (send->send.has_lent && route->link->ops->has_loans(route))
+            continue;
         list_remove(at);
-        send_end(CONTAINER_OF(at, struct request, queue));
+        send_end(send);
     }
 }
 
 /* Payloads. */
+
+/* MPI_Cancel may take a buffer back from any send that has more to write, or a reply to wait for.
+ */
+static bool may_lend(const struct route *route, const struct request *send, size_t bytes)
+{
+    return route_borrows(route, bytes) && !send->data.type && !send->outlived &&
+           ((send->send.flags & FLAG_BLOCKING) ||
+            (bytes == send->data.bytes && !(send->send.flags & FLAG_SYNCHRONOUS)));
+}
+
+/* A packet with that part of the send's data. NULL if the link has no room. */
+static ALWAYS_INLINE struct packet *claim_filled(struct route *route, struct request *send,
+                                                 size_t offset, size_t bytes)
+{
+    if (UNLIKELY(may_lend(route, send, bytes))) {
+        struct packet *packet = route->link->ops->lend(route, send->data.base + offset, bytes);
+        if (packet) {
+            send->send.has_lent = true;
+            return packet;
+        }
+    }
+    struct packet_view view = route_claim(route, bytes);
+    if (view.packet)
+        packet_fill(route, view, &send->data, offset, bytes);
+    return view.packet;
+}
 
 /* Short pieces let the reader start early. That gains little if there are many, or if the reader
  * probably has a message of its own to write first. */
@@ -137,13 +167,13 @@ static bool write_pieces(struct peer *peer, struct request *send, enum packet_ki
         size_t left = send->send.end_byte - send->send.next_byte;
         size_t limit = piece_limit_bytes(peer->channel.route, send);
         size_t bytes = left <= limit ? left : MIN(round_up(left / 2, CACHE_LINE_BYTES), limit);
-        struct packet_view view = route_claim(peer->channel.route, bytes);
-        if (!view.packet)
+        struct packet *packet =
+            claim_filled(peer->channel.route, send, send->send.next_byte, bytes);
+        if (!packet)
             return false;
         bool more = send->send.next_byte + bytes < send->send.end_byte;
-        view.packet->kind = (uint8_t)kind;
-        view.packet->flags = more ? PACKET_CONTINUED : 0;
-        packet_fill(peer->channel.route, view, &send->data, send->send.next_byte, bytes);
+        packet->kind = (uint8_t)kind;
+        packet->flags = more ? PACKET_CONTINUED : 0;
         channel_commit(&peer->channel);
         send->send.next_byte += bytes;
     }
@@ -204,7 +234,10 @@ static bool write_first(struct peer *peer, struct request *send, bool eager, uns
     bool awaits_peer = !eager || (flags & FLAG_SYNCHRONOUS);
     if (awaits_peer && !(flags & FLAG_BLOCKING) && UNLIKELY(freed_sends_fill_memory(peer->msg)))
         freed_send_take_slot(send);
-    struct packet_view view = route_claim(peer->channel.route, whole ? bytes : sizeof(struct rts));
+    struct route *route = peer->channel.route;
+    struct packet_view view = whole
+                                  ? (struct packet_view){claim_filled(route, send, 0, bytes), NULL}
+                                  : route_claim(route, sizeof(struct rts));
     if (!view.packet) {
         if (UNLIKELY(send->id != send->index))
             freed_send_give_back_slot(send);
@@ -213,9 +246,7 @@ static bool write_first(struct peer *peer, struct request *send, bool eager, uns
             begin_stall(peer, send);
         return false;
     }
-    if (whole) {
-        packet_fill(peer->channel.route, view, &send->data, 0, bytes);
-    } else {
+    if (!whole) {
         flags |= eager ? FLAG_FOLLOWS | PACKET_CONTINUED : 0;
         struct rts rts = rts_of(send);
         memcpy(view.payload, &rts, sizeof rts);

@@ -14,7 +14,7 @@ enum send_stage {
     SEND_OVERTAKEN, /* pulled, but the receiver has since copied the rest */
     SEND_TO_PUT,    /* pulled, with a region in `send.region` */
     SEND_PUTTING,   /* and with the link's token in `send.token` */
-    SEND_UNFLUSHED,
+    SEND_UNFLUSHED, /* all written, but the link has yet to send it or to give the buffer back */
 };
 
 static inline void send_init(struct request *send, int process, int rank, int tag, unsigned flags)
@@ -26,7 +26,7 @@ static inline void send_init(struct request *send, int process, int rank, int ta
     send->send.stage = SEND_QUEUED;
     send->send.flags = (uint8_t)flags;
     send->send.guard = 1;
-    send->send.left = send->send.cancelling = send->send.dropped = false;
+    send->send.left = send->send.has_lent = send->send.cancelling = send->send.dropped = false;
 }
 
 #endif
