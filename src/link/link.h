@@ -63,6 +63,8 @@ struct route {
     uint32_t loan_minimum_bytes; /* below this a copy is faster than lend(); 0: no lend() */
     struct copy_trials *overwrites; /* if set, the latest claim's payload is for line_copy_over() */
     bool has_draft; /* the latest claim is not yet in the ring, so commit() is the link's to do */
+    bool has_rma;   /* open_memory() and fetch() work, and the peer has no part in a put() */
+    bool sees_fill; /* unexpose() may be polled before the sender has said that it is done */
     bool packs;     /* gains from PACKET_MAY_WAIT */
 };
 
@@ -105,6 +107,14 @@ struct link_ops {
                          const struct region *region, void **token);
     bool (*put_is_done)(struct route *route, void *token);
     bool (*unexpose)(struct route *route, const struct region *region, bool filled);
+
+    /* For routes that have RMA. Until it is closed, memory is open to any number of put() and
+     * fetch() calls, in whose regions the address may be advanced. NULL means refused. A fetch() is
+     * followed as a put() is, and either is done only when the bytes are in place. */
+    void *(*open_memory)(struct link *link, void *memory, size_t bytes, struct region *region);
+    void (*close_memory)(struct link *link, void *opening);
+    enum transfer (*fetch)(struct route *route, void *to, size_t bytes, const struct region *region,
+                           void **token);
 
     void (*close)(struct link *link);
 };

@@ -87,7 +87,8 @@ static bool is_unsettled(struct queries *queries, const struct query_peer *with)
         return !list_is_empty(&with->channel->busy) ||
                !list_is_empty(&CONTAINER_OF(with, struct peer, query)->flow.due);
     return !list_is_empty(&msg->rendezvous.landing) || !list_is_empty(&msg->rendezvous.tentative) ||
-           !list_is_empty(&msg->sends.unflushed) || !list_is_empty(&msg->requests.callbacks);
+           !list_is_empty(&msg->sends.unflushed) || !list_is_empty(&msg->requests.callbacks) ||
+           msg->remote_accesses.count > 0;
 }
 
 static bool spill_is_full(struct queries *queries)
@@ -116,7 +117,8 @@ struct msg *msg_create(struct platform *platform, const struct settings *chosen)
     struct list *lists[] = {&msg->busy_channels,      &msg->activity.hooks,
                             &msg->activity.waiters,   &msg->sends.unflushed,
                             &msg->rendezvous.landing, &msg->rendezvous.tentative,
-                            &msg->contexts.all,       &msg->contacted};
+                            &msg->contexts.all,       &msg->contacted,
+                            &msg->rendezvous.filling, &msg->remote_accesses.requests};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
     msg->sends.kind = &send_kind;

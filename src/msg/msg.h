@@ -18,6 +18,7 @@
 #include "msg/progress.h"
 #include "msg/publish.h"
 #include "msg/receive.h"
+#include "msg/remote_memory.h"
 #include "msg/send.h"
 #include "msg/wait.h"
 

@@ -7,6 +7,7 @@
 #include "msg/protocol/rendezvous.h"
 #include "msg/protocol/send_queue.h"
 #include "msg/publish.h"
+#include "msg/remote_memory.h"
 #include "os/clock.h"
 
 enum { PACKETS_IN_A_CALL = 256, PACKETS_BETWEEN_RECEIVES = 4 };
@@ -61,7 +62,8 @@ static NOINLINE bool flush_remote(struct msg *msg)
     if (msg->remote->ops->flush)
         msg->remote->ops->flush(msg->remote);
     send_end_unflushed(msg);
-    return rendezvous_land(msg);
+    bool has_landed = rendezvous_land(msg);
+    return remote_accesses_poll(msg) || has_landed;
 }
 
 static void choose_spins(struct msg *msg)

@@ -53,6 +53,8 @@ const struct setting setting_table[SETTING_COUNT] = {
      .help = "libfabric provider; unset, the best one"},
     {"WEIR_FABRIC_INTERFACE", "fabric-interface", SETTING_TEXT, FIELD(fabric_interface), "NAME",
      NULL, .help = "network interface; unset, the provider's choice"},
+    {"WEIR_FABRIC_RMA", "fabric-rma", SETTING_CHOICE, FIELD(fabric_rma), "auto|on|off", "auto",
+     .help = "move large messages and windows' data by remote reads and writes"},
     {"WEIR_PEER_TIMEOUT", "peer-timeout", SETTING_DURATION, FIELD(peer_timeout_ns), "TIME", "60s",
      .help = "time before an unreachable host ends the job"},
     {"WEIR_CONNECT_TIMEOUT", "connect-timeout", SETTING_DURATION, FIELD(connect_timeout_ns), "TIME",

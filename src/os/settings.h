@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 enum deadlock_action { DEADLOCK_END, DEADLOCK_WAIT, DEADLOCK_IGNORE };
+enum rma_use { RMA_AUTOMATIC, RMA_ALWAYS, RMA_NEVER };
 
 struct settings {
     size_t budget_bytes;
@@ -24,6 +25,7 @@ struct settings {
     bool stacks;
     const char *fabric_provider;  /* NULL: the best one */
     const char *fabric_interface; /* NULL: the provider's choice */
+    enum rma_use fabric_rma;
     int64_t peer_timeout_ns;
     int64_t connect_timeout_ns;
     const char *name_folder; /* NULL: in the home folder */
@@ -55,7 +57,7 @@ struct setting {
     const char *suffixes; /* if set, a text must end in one of these, given as "a|b" */
 };
 
-enum { SETTING_COUNT = 22 };
+enum { SETTING_COUNT = 23 };
 extern const struct setting setting_table[SETTING_COUNT];
 
 /* NULL if no setting has that variable. */

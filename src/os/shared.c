@@ -94,6 +94,12 @@ void shared_withdraw(const struct shared_name *name)
     close(name->descriptor);
 }
 
+void shared_forget_pages(void *memory, size_t bytes)
+{
+    size_t skipped = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise((char *)memory - skipped, skipped + bytes, MADV_DONTNEED);
+}
+
 void shared_detach(void *memory, size_t bytes)
 {
     memcheck_track(memory, MAX(bytes, 1));

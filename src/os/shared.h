@@ -19,6 +19,11 @@ enum error shared_attach(const struct shared_name *name, void **memory);
 void shared_withdraw(const struct shared_name *name);
 void shared_detach(void *memory, size_t bytes);
 
+/* Call when the pages behind part of a mapping may be replaced. It loses no data. A network
+ * provider's cache sees this, but not a hole that is punched, and would go on using the old pages.
+ */
+void shared_forget_pages(void *memory, size_t bytes);
+
 /* The steps of those, for memory that grows and is mapped in parts. Offsets are whole pages. */
 enum error shared_file_create(const char *label, int *descriptor);
 enum error shared_file_resize(int descriptor, size_t bytes);

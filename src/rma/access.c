@@ -50,19 +50,21 @@ static void access_directly(const struct rma_operation *access)
         buffer_copy(&access->result, &memory);
 }
 
-/* Returns whether that did it. A system call needs no help from the target, but in a burst of small
- * operations it costs several times what an active message does. */
-static bool access_across_memory(const struct rma_operation *access)
+/* A system call or the fabric's RMA needs no help from the target, but in a burst of small
+ * operations either costs several times what an active message does. */
+static bool suits_plain_copy(const struct rma_operation *access)
 {
     enum { SMALL_BYTES = 4096, BURST_START = 2 };
+    if (access->element || access->layout.type || access->source.type || access->result.type)
+        return false;
+    return access->layout.bytes >= SMALL_BYTES || access->window->burst++ < BURST_START;
+}
+
+/* Returns whether that did it. */
+static bool access_across_memory(const struct rma_operation *access)
+{
     struct target *target = access->target;
     size_t bytes = access->layout.bytes;
-    if (!target->pid || access->element || access->layout.type || access->source.type ||
-        access->result.type)
-        return false;
-    if (bytes < SMALL_BYTES && access->window->burst++ >= BURST_START)
-        return false;
-
     uint64_t address = target->address + (uintptr_t)access->layout.base;
     bool is_done =
         access->op == OP_REPLACE
@@ -75,9 +77,10 @@ static bool access_across_memory(const struct rma_operation *access)
 
 static void access_remotely(struct rma_operation *access)
 {
-    if (access_across_memory(access))
+    const struct target *target = access->target;
+    if (target->pid && suits_plain_copy(access) && access_across_memory(access))
         spin_note_value(access->window, &access->result);
-    else
+    else if (!target->key.is_open || !suits_plain_copy(access) || !origin_access_by_rma(access))
         origin_access(access);
 }
 

@@ -111,6 +111,7 @@ const struct arena *arena_holding(const void *memory, size_t bytes)
 
 void arena_discard(const struct arena *arena, char *start, size_t bytes)
 {
+    shared_forget_pages(start, bytes);
     if (fallocate(arenas.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                   file_offset_of(arena, start), (off_t)bytes) != 0)
         fatal("cannot give back freed shared memory: %s", strerror(errno));

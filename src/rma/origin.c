@@ -254,33 +254,41 @@ static int fresh_reply_tag(struct window *window, const struct target *target)
     return WINDOW_TAG_FIRST_REPLY + 2 * (int)(window->reply_serial % WINDOW_REPLY_TAG_COUNT);
 }
 
-/* Posts the receive for the reply to `header`: its bytes, for `result` at `offset`, or if that is
- * NULL an acknowledgement. Call await_room() first. */
-static struct am_reply *expect_reply(struct window *window, struct target *target,
-                                     struct am_header *header, const struct buffer *result,
-                                     size_t offset)
+/* With the window's latest serial. The target is done with bulk data only when its reply has come.
+ */
+static struct am_reply *reply_create(struct window *window, struct target *target, size_t bytes,
+                                     size_t staging_bytes, bool is_bulk)
 {
-    bool is_bulk = header->kind == AM_BULK_GET;
-    bool is_staged = !result || (result->type && !is_bulk);
-    size_t bytes = result ? header->bytes : 1;
-    header->reply_tag = fresh_reply_tag(window, target);
-    if (is_bulk || header->kind == AM_BULK_PUT)
+    if (is_bulk)
         target->bulk_serial = window->reply_serial;
-
-    struct am_reply *reply = memory_allocate(sizeof *reply + (is_staged ? bytes : 0));
+    struct am_reply *reply = memory_allocate(sizeof *reply + staging_bytes);
     *reply = (struct am_reply){
         .window = window,
         .target = target,
         .serial = window->reply_serial,
         .bytes = bytes,
         .cost_bytes = REPLY_OVERHEAD_BYTES + (is_bulk ? 0 : bytes),
-        .offset = offset,
     };
     list_append(&window->replies, &reply->of_window);
     list_append(&target->replies, &reply->of_target);
     list_append(&awaited.replies, &reply->of_rank);
     awaited.bytes += reply->cost_bytes;
     awaited.bytes_from[window_process(window, target->rank)] += (uint32_t)reply->cost_bytes;
+    return reply;
+}
+
+/* Posts the receive for the reply to `header`: its bytes, for `result` at `offset`, or if that is
+ * NULL an acknowledgement. Call await_room() first. */
+static struct am_reply *expect_reply(struct window *window, struct target *target,
+                                     struct am_header *header, const struct buffer *result,
+                                     size_t offset)
+{
+    bool is_bulk = header->kind == AM_BULK_GET || header->kind == AM_BULK_PUT;
+    bool is_staged = !result || (result->type && !is_bulk);
+    size_t bytes = result ? header->bytes : 1;
+    header->reply_tag = fresh_reply_tag(window, target);
+    struct am_reply *reply = reply_create(window, target, bytes, is_staged ? bytes : 0, is_bulk);
+    reply->offset = offset;
 
     struct buffer room = buffer_of_bytes(reply->staging, bytes);
     if (!is_staged) {
@@ -365,6 +373,28 @@ void origin_access(struct rma_operation *access)
     else
         send_fragments(access);
     operation_advance(access->request);
+}
+
+bool origin_access_by_rma(struct rma_operation *access)
+{
+    struct window *window = access->window;
+    struct target *target = access->target;
+    bool is_put = access->op == OP_REPLACE;
+    struct envelope peer = window_envelope(window, target->rank, 0);
+    await_room(window, target);
+    struct request *transfer =
+        msg_start_remote_access(&peer, &target->key, (uintptr_t)access->layout.base,
+                                is_put ? &access->source : &access->result, is_put);
+    if (!transfer)
+        return false;
+    window->reply_serial++;
+    struct am_reply *reply = reply_create(window, target, access->layout.bytes, 0, true);
+    reply->room = access->result;
+    reply->request = operation_extend(access);
+    transfer->state = reply;
+    transfer->on_complete = take_reply;
+    operation_advance(access->request);
+    return true;
 }
 
 void origin_swap(struct window *window, struct target *target, int64_t offset, const void *value,

@@ -12,6 +12,8 @@
 
 /* Each returns with the origin's buffers perhaps still in use. */
 void origin_access(struct rma_operation *access);
+/* For a put or get with no gaps, which then counts as a message with a reply. False if refused. */
+bool origin_access_by_rma(struct rma_operation *access);
 void origin_swap(struct window *window, struct target *target, int64_t offset, const void *value,
                  const void *expected, void *old, size_t bytes);
 

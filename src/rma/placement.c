@@ -18,6 +18,7 @@ struct member_memory {
     int64_t bytes, unit, alignment;
     uint64_t address;
     struct heap_place heap; /* all zeros unless the memory is there */
+    struct remote_key key;
     int32_t pid;
     uint32_t index;
     uint32_t is_direct, allows_gaps;
@@ -67,6 +68,19 @@ static struct member_memory describe_member(const struct window *window,
     return member;
 }
 
+/* Registering pins every page, so it is done only if some member is on another host. */
+static void open_to_other_hosts(struct window *window, struct remote_key *key)
+{
+    for (int rank = 0; rank < window->size && window->base && window->bytes > 0; rank++) {
+        int process = window_process(window, rank);
+        if (process < job.size && job_host_of(process) != job.host) {
+            window->open_memory =
+                msg_open_memory(process_msg, process, window->base, (size_t)window->bytes, key);
+            return;
+        }
+    }
+}
+
 static void record_members(struct window *window, const struct member_memory *members)
 {
     size_t room = (size_t)MIN(window->size, job.host_size + job.processes.connected_count);
@@ -82,6 +96,8 @@ static void record_members(struct window *window, const struct member_memory *me
         target->index = members[rank].index;
         if (job_host_of(window_process(window, rank)) == job.host)
             window->node_ranks[window->node_size++] = rank;
+        else if (window_process(window, rank) < job.size)
+            target->key = members[rank].key;
     }
 }
 
@@ -306,6 +322,7 @@ enum error placement_agree(struct window *window, const struct window_arguments 
         window->base =
             heap_allocate_zeroed((size_t)arguments->bytes, placement_alignment(arguments->hints));
     struct member_memory mine = describe_member(window, arguments);
+    open_to_other_hosts(window, &mine.key);
     struct member_memory *members = memory_zeroed((size_t)window->size, sizeof *members);
     (void)coll_allgather(window->comm->coll, &mine, members, sizeof mine, NULL);
     record_members(window, members);
@@ -325,6 +342,14 @@ enum error placement_agree(struct window *window, const struct window_arguments 
 
 void placement_release(struct window *window)
 {
+    msg_close_memory(window->open_memory);
+    /* Their owners may give those pages back, while another window keeps them mapped here. */
+    for (int i = 0; i < window->node_size && window->attachment_count > 0 && job.host_count > 1;
+         i++) {
+        const struct target *target = &window->targets[window->node_ranks[i]];
+        if (target->mapped && target->rank != window->rank)
+            shared_forget_pages(target->mapped, (size_t)target->bytes);
+    }
     if (window->segment.memory)
         shared_detach(window->segment.memory, window->segment.bytes);
     for (int i = 0; i < window->attachment_count; i++)

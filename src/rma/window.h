@@ -4,6 +4,7 @@
  *   - loads and stores, if the target's memory is mapped here (direct.h);
  *   - its inbox, for short puts between fences (inbox.h);
  *   - cross-memory copy, for contiguous puts and gets within a host (access.c);
+ *   - the fabric's RMA, for those between hosts (origin.h);
  *   - active messages (active_message.h), which origin.c sends and target.c carries out.
  * Locks are taken directly within a host, and by message between hosts (passive.c). */
 #ifndef RMA_WINDOW_H
@@ -55,6 +56,8 @@ struct target {
     int32_t pid;      /* 0 unless cross-memory copy may reach it */
     uint32_t index;   /* of the window, in its own process */
 
+    struct remote_key key; /* to its memory, from another host */
+
     struct inbox *inbox; /* if it has one */
     struct inbox_chain chain;
 
@@ -93,6 +96,7 @@ struct window {
     int unit;
     enum window_flavor flavor;
     struct attached attached;
+    struct open_memory open_memory; /* to other hosts */
 
     struct attribute *attributes;
     struct info *hints;

@@ -37,4 +37,4 @@ add_timed_test(network/mpi ${CMAKE_CURRENT_SOURCE_DIR}/two-hosts mpi-tests ${PRO
                hydra ${crossing})
 list(TRANSFORM crossing REPLACE "(.*)/(.*)" "test-mpi-\\1-\\2-mpi")
 add_dependencies(test-network-scenarios ${crossing} test-mpi-process-spawn-mpi
-                 test-mpi-comm-sessions-mpi)
+                 test-mpi-comm-sessions-mpi test-mpi-rma-atomics-mpi)

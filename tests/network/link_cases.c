@@ -194,12 +194,22 @@ static void a_put_fills_exposed_memory_while_its_sender_is_away(void)
         EXPECT(fabric->ops->put(route_to(partner), data, bytes, &region, &token) ==
                TRANSFER_STARTED);
     }
+    /* Of a remote write, only its sender can tell. */
+    if ((is_first || is_last) && !route_to(partner)->sees_fill) {
+        while (is_first && !fabric->ops->put_is_done(route_to(partner), token))
+            await_change();
+        token = NULL;
+        if (is_first)
+            send_packet(partner, 8, 0);
+        else
+            receive_packets(partner, 1);
+    }
     while (is_last && !fabric->ops->unexpose(route_to(partner), &region, true))
         await_change();
     for (size_t i = 0; is_last && i < bytes; i++)
         EXPECT(data[i] == pattern(1, i));
     job_fence();
-    while (is_first && !fabric->ops->put_is_done(route_to(partner), token))
+    while (token && !fabric->ops->put_is_done(route_to(partner), token))
         await_change();
     free(data);
 }

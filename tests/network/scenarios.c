@@ -31,6 +31,29 @@ static void sizes(void)
     CHECK_EQUAL(sum, test_size * (test_size - 1) / 2);
 }
 
+/* Weir's heap gives freed pages back, and later maps new ones at the same address. A registration
+ * that was cached meanwhile would carry the old ones. */
+static void reused_memory(void)
+{
+    enum { BYTES = 256 << 10, BALLAST_BYTES = 30 << 20 };
+    void *keeper, *ballast[3];
+    MPI_Alloc_mem(BYTES / 2, MPI_INFO_NULL, &keeper); /* so that the heap keeps the mapping */
+    for (int turn = 0; turn < 3; turn++) {
+        char *memory;
+        MPI_Alloc_mem(2 * (MPI_Aint)BYTES, MPI_INFO_NULL, &memory);
+        test_fill(memory, BYTES, 10 * turn + test_rank);
+        MPI_Sendrecv(memory, BYTES, MPI_BYTE, across(), 0, memory + BYTES, BYTES, MPI_BYTE,
+                     across(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        CHECK_FILLED(memory + BYTES, BYTES, 10 * turn + across());
+        for (int i = 0; i < LENGTH(ballast); i++)
+            MPI_Alloc_mem(BALLAST_BYTES, MPI_INFO_NULL, &ballast[i]);
+        MPI_Free_mem(memory);
+        for (int i = 0; i < LENGTH(ballast); i++)
+            MPI_Free_mem(ballast[i]);
+    }
+    MPI_Free_mem(keeper);
+}
+
 static long peak_mib(void)
 {
     struct rusage usage;
@@ -282,6 +305,46 @@ static void use_a_session(void)
     MPI_Session_finalize(&session);
 }
 
+/* A shell stops this process, threads and all, and tells. It lets it go on when that file goes. */
+static void stop_while_told(void)
+{
+    setenv("TOLD", argument, 1);
+    // NOLINTNEXTLINE(cert-env33-c): the command is fixed
+    CHECK_EQUAL(
+        system("kill -STOP $PPID; : >\"$TOLD\"; while [ -e \"$TOLD\" ]; do sleep 0.05; done; "
+               "kill -CONT $PPID"),
+        0);
+}
+
+/* Only the adapter can serve a target that is stopped. */
+static void stopped_target(void)
+{
+    enum { BYTES = 100000 };
+    char *exposed, *data = test_allocate(BYTES, 1);
+    MPI_Win window;
+    MPI_Win_allocate(BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &exposed, &window);
+    test_fill(exposed, BYTES, 1);
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (test_rank == 0) {
+        while (access(argument, F_OK) != 0)
+            usleep(10000);
+        MPI_Get(data, BYTES, MPI_BYTE, 1, 0, BYTES, MPI_BYTE, window);
+        MPI_Win_flush(1, window);
+        CHECK_FILLED(data, BYTES, 1);
+        test_fill(data, BYTES, 2);
+        MPI_Put(data, BYTES, MPI_BYTE, 1, 0, BYTES, MPI_BYTE, window);
+        MPI_Win_flush(1, window);
+        unlink(argument);
+    } else {
+        stop_while_told();
+        CHECK_FILLED(exposed, BYTES, 2);
+    }
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+    free(data);
+}
+
 int main(int argc, char **argv)
 {
     argument = argv[argc - 1];
@@ -290,6 +353,8 @@ int main(int argc, char **argv)
         use_a_session();
     test_start(&argc, &argv);
     RUN(sizes);
+    RUN(reused_memory);
+    RUN(stopped_target);
     RUN(flood);
     RUN(relief);
     RUN(collectives);

@@ -4,7 +4,7 @@
 # shellcheck source=../network/support.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../network/support.sh"
 
-link_cases=(link sizes flood relief deadlock overlap selftest)
+link_cases=(link sizes reused_memory flood relief deadlock overlap selftest)
 # A program of tests/mpi is named as in mpi/p2p/modes. Those written for one rank use no link.
 common_cases=("${link_cases[@]}")
 mapfile -t -O ${#common_cases[@]} common_cases < <(
@@ -17,7 +17,7 @@ common_case() {
     export WEIR_FABRIC_PROVIDER=$1
     case $2 in
     link) succeeds launch hydra 2 "$programs/link_cases" ;;
-    sizes | flood | relief) succeeds launch hydra 4 "$scenarios" "$2" ;;
+    sizes | reused_memory | flood | relief) succeeds launch hydra 4 "$scenarios" "$2" ;;
     deadlock)
         fails launch hydra 4 "$scenarios" deadlock
         says deadlock MPI_Recv 'scenarios\.c:[0-9]+'

@@ -8,6 +8,7 @@
 #include <rdma/fi_cm.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 
 /* What is pinned only after the start: rxm's 16.5 MiB of send buffers, and the link's frames. */
@@ -167,19 +168,33 @@ void endpoint_close(struct endpoint *endpoint)
     *endpoint = (struct endpoint){0};
 }
 
-/* Of the mode bits, VIRT_ADDR and PROV_KEY concern only remote access, which is never asked for,
- * and ALLOCATED asks only that the memory be mapped. */
+/* A provider that has keys of its own ignores this one. */
+static int key_choose(struct endpoint *endpoint, bool is_remote, uint64_t *key)
+{
+    *key = ++endpoint->registration_count;
+    if (is_remote && getrandom(key, sizeof *key, 0) != sizeof *key)
+        return -FI_EIO;
+    size_t bytes = endpoint->info->domain_attr->mr_key_size;
+    if (bytes > 0 && bytes < sizeof *key)
+        *key %= UINT64_C(1) << 8 * bytes;
+    return 0;
+}
+
+/* Of the mode bits, ALLOCATED asks only that the memory be mapped. */
 int endpoint_register(struct endpoint *endpoint, const void *memory, size_t bytes, uint64_t access,
                       struct registration *registration)
 {
     *registration = (struct registration){0};
     int mode = endpoint->info->domain_attr->mr_mode;
-    if (!(mode & FI_MR_LOCAL))
+    bool is_remote = access & (FI_REMOTE_READ | FI_REMOTE_WRITE);
+    if (!is_remote && !(mode & FI_MR_LOCAL))
         return 0;
 
-    struct fid_mr *region;
-    int status = fi_mr_reg(endpoint->domain, memory, bytes, access, 0,
-                           ++endpoint->registration_count, 0, &region, NULL);
+    struct fid_mr *region = NULL;
+    uint64_t key;
+    int status = key_choose(endpoint, is_remote, &key);
+    if (status == 0)
+        status = fi_mr_reg(endpoint->domain, memory, bytes, access, 0, key, 0, &region, NULL);
     if (status != 0)
         return status;
     if ((mode & FI_MR_ENDPOINT) &&
@@ -187,7 +202,9 @@ int endpoint_register(struct endpoint *endpoint, const void *memory, size_t byte
         fi_close(&region->fid);
         return status;
     }
-    *registration = (struct registration){region, fi_mr_desc(region)};
+    *registration =
+        (struct registration){region, fi_mr_desc(region),
+                              mode & FI_MR_VIRT_ADDR ? (uintptr_t)memory : 0, fi_mr_key(region)};
     return 0;
 }
 

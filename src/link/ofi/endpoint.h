@@ -24,10 +24,11 @@ struct endpoint {
     size_t address_bytes;
 };
 
-/* Memory that the provider may send from or receive into. Empty if it needs no registration. */
+/* Memory that the provider may use. Empty if it needs no registration. */
 struct registration {
     struct fid_mr *region;
     void *descriptor;
+    uint64_t address, key; /* by which peers name it, if it is open to them */
 };
 
 /* A closed endpoint is all zeros, as is one that failed to open, and may be closed again. The text
@@ -38,12 +39,17 @@ void endpoint_close(struct endpoint *endpoint);
 /* Drops every posted operation, after which their registrations may be released. */
 void endpoint_stop(struct endpoint *endpoint);
 
-/* `access` is FI_SEND or FI_RECV. Returns 0, or libfabric's error. */
+/* `access` is as for fi_mr_reg(). Returns 0, or libfabric's error. */
 int endpoint_register(struct endpoint *endpoint, const void *memory, size_t bytes, uint64_t access,
                       struct registration *registration);
 void endpoint_unregister(struct registration *registration);
 
 bool endpoint_is_plain_tcp(const struct endpoint *endpoint);
+
+static inline bool endpoint_has_rma(const struct endpoint *endpoint)
+{
+    return endpoint->info->caps & FI_RMA;
+}
 
 /* False if there is work now. Otherwise `wait_fd`, if it `wakes`, will tell when there is. */
 bool endpoint_prepare_sleep(struct endpoint *endpoint);

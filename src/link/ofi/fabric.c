@@ -179,6 +179,9 @@ static const struct link_ops fabric_ops = {
     .put = fabric_put,
     .put_is_done = fabric_put_is_done,
     .unexpose = fabric_unexpose,
+    .open_memory = fabric_open_memory,
+    .close_memory = fabric_close_memory,
+    .fetch = fabric_fetch,
     .close = fabric_close,
 };
 
@@ -210,7 +213,7 @@ enum error fabric_open(struct link **link)
     fabric->is_plain_tcp = endpoint_is_plain_tcp(&fabric->endpoint);
     fabric->route_count = job.size;
     fabric->routes = memory_zeroed((size_t)fabric->route_count, sizeof(struct fabric_route *));
-    list_init(&fabric->bulk.unposted);
+    fabric_bulk_open(fabric);
     fabric_sender_open(fabric);
     fabric_receiver_open(fabric);
     threads_adopt_new(threads_before);

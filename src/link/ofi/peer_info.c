@@ -21,7 +21,8 @@ enum error peer_info_put(const struct endpoint *endpoint, struct wire_key key,
     peer.key = key;
     (void)snprintf(peer.provider, sizeof peer.provider, "%s", info->fabric_attr->prov_name);
     memcpy(peer.address, endpoint->address, sizeof peer.address);
-    peer.address_bytes = endpoint->address_bytes;
+    peer.address_bytes = (uint32_t)endpoint->address_bytes;
+    peer.has_rma = endpoint_has_rma(endpoint);
     if (peer.address_bytes > sizeof peer.address)
         job_put(LONG_ADDRESS_KEY, endpoint->address, endpoint->address_bytes);
 

@@ -10,7 +10,7 @@ struct peer_info {
     uint32_t wire_version, protocol;
     char provider[24];
     unsigned char address[FI_NAME_MAX]; /* its start, if it is longer */
-    uint64_t address_bytes;
+    uint32_t address_bytes, has_rma;
     struct wire_key key;
     struct keepalive_name keepalive;
 };

@@ -43,7 +43,6 @@ static struct fi_info *hints_create(void)
     struct fi_info *hints = library.dupinfo(NULL);
     if (!hints)
         fatal("out of memory while starting libfabric");
-    /* No FI_RMA, so that a provider need open no memory to its peers. Some do all the same. */
     hints->caps = FI_MSG | FI_TAGGED | FI_REMOTE_COMM;
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->ep_attr->type = FI_EP_RDM;
@@ -165,6 +164,48 @@ static void offer_insert(struct fi_info **list, const struct fi_info *offer)
     *list = copy;
 }
 
+/* Elsewhere RMA is, or may be, emulated by the target's own calls, and so gains nothing. */
+static bool wants_rma(const char *provider)
+{
+    if (settings.fabric_rma != RMA_AUTOMATIC)
+        return settings.fabric_rma == RMA_ALWAYS;
+    return has_core(provider, "verbs") || has_core(provider, "cxi");
+}
+
+static bool offers_are_twins(const struct fi_info *a, const struct fi_info *b)
+{
+    return strcmp(a->fabric_attr->prov_name, b->fabric_attr->prov_name) == 0 &&
+           strcmp(a->domain_attr->name, b->domain_attr->name) == 0 &&
+           a->addr_format == b->addr_format && a->src_addrlen == b->src_addrlen &&
+           (!a->src_addr || !b->src_addr || memcmp(a->src_addr, b->src_addr, a->src_addrlen) == 0);
+}
+
+/* The same offer on better terms, if its provider has any; else NULL. */
+static struct fi_info *offer_improve(const struct fi_info *offer)
+{
+    const char *provider = offer->fabric_attr->prov_name;
+    /* efa caches registrations only for those who leave them to it (fi_efa(7)). */
+    bool registers_by_itself = has_core(provider, "efa");
+    if (!wants_rma(provider) && !registers_by_itself)
+        return NULL;
+    struct fi_info *hints = hints_create(), *all = NULL;
+    hints->fabric_attr->prov_name = string_duplicate(provider);
+    if (wants_rma(provider))
+        hints->caps |= FI_RMA;
+    if (registers_by_itself)
+        hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
+    if (library.getinfo(API_VERSION, NULL, NULL, 0, hints, &all) != 0)
+        all = NULL;
+    library.freeinfo(hints);
+
+    const struct fi_info *twin = all;
+    while (twin && !offers_are_twins(twin, offer))
+        twin = twin->next;
+    struct fi_info *copy = twin ? library.dupinfo(twin) : NULL;
+    provider_free(all);
+    return copy;
+}
+
 enum error provider_list_offers(struct fi_info **offers)
 {
     enum error error = library_load();
@@ -187,7 +228,9 @@ enum error provider_list_offers(struct fi_info **offers)
 
 int provider_open(const struct fi_info *offer, struct fi_info **info, struct fid_fabric **fabric)
 {
-    *info = library.dupinfo(offer);
+    *info = offer_improve(offer);
+    if (!*info && (*info = library.dupinfo(offer)))
+        (*info)->caps &= ~(uint64_t)FI_RMA; /* which some grant unasked */
     return *info ? library.fabric((*info)->fabric_attr, fabric, NULL) : -FI_ENOMEM;
 }
 

@@ -12,7 +12,8 @@
 /* The offers that the settings allow, best first, linked by `next`. Fails if there is none. */
 enum error provider_list_offers(struct fi_info **offers);
 
-/* Copies the offer, and opens its fabric. Returns 0, or libfabric's error. */
+/* Copies the offer, with FI_RMA if that is to be used, and opens its fabric.
+ * Returns 0, or libfabric's error. */
 int provider_open(const struct fi_info *offer, struct fi_info **info, struct fid_fabric **fabric);
 
 /* Releases such a list or copy. */

@@ -46,6 +46,7 @@ struct fabric_route *fabric_route_get(struct fabric *fabric, int process)
 
     struct peer_info peer;
     peer_info_get(&fabric->endpoint, process, &peer);
+    bool has_rma = peer.has_rma && endpoint_has_rma(&fabric->endpoint);
     struct fabric_route *route = memory_allocate(sizeof *route);
     *route = (struct fabric_route){
         .route = {.link = &fabric->link,
@@ -55,6 +56,8 @@ struct fabric_route *fabric_route_get(struct fabric *fabric, int process)
                   .eager_limit_bytes = settings.fabric_eager_limit_bytes,
                   .put_minimum_bytes = PUT_MINIMUM_BYTES,
                   .loan_minimum_bytes = fabric->is_plain_tcp ? LOAN_MINIMUM_BYTES : 0,
+                  .has_rma = has_rma,
+                  .sees_fill = !has_rma,
                   .packs = true},
         .key = peer.key,
     };

@@ -4,7 +4,7 @@
  *   state.c            frames, routes, completions, and waking the threads
  *   send.c             packing packets into frames, and the window
  *   receive.c          posted buffers, order, acknowledgements
- *   bulk.c             large messages, straight between the users' buffers
+ *   bulk.c             large messages and windows, straight between the users' buffers
  *   progress_thread.c  the thread that works while the program is away
  *   fabric.c           opening, closing and sleep
  *
@@ -97,19 +97,11 @@ struct fabric_receiver {
     bool is_drained;
 };
 
-/* A put, or the receive that it fills. */
-struct bulk {
-    struct fabric_operation operation;
-    const void *from;
-    size_t bytes;
-    uint64_t tag;
-    bool is_done, is_cancelled;
-};
-
 struct fabric_bulk {
     struct bulk *exposed[EXPOSURE_COUNT];
-    struct list unposted; /* puts */
-    int active_count;     /* puts and exposures that are not done */
+    struct list unposted; /* transfers */
+    struct list open;     /* windows */
+    int active_count;     /* transfers and exposures that are not done */
 };
 
 /* A round takes the rank's CPU for some 10 microseconds. */

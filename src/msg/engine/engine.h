@@ -60,8 +60,15 @@ struct rendezvous_queue {
 
 struct rendezvous_lists {
     uint64_t open_count;
+    struct list filling;   /* those whose memory the link can tell has been filled */
     struct list landing;   /* those that wait for the link to give their memory back */
     struct list tentative; /* peers that were asked for data, though they may be outside MPI */
+};
+
+/* remote_memory.c */
+struct remote_accesses {
+    struct list requests;
+    int count;
 };
 
 /* protocol/cancel.c */
@@ -179,6 +186,7 @@ struct msg {
     struct send_totals sends;
     struct matcher matcher;
     struct rendezvous_lists rendezvous;
+    struct remote_accesses remote_accesses;
     struct flow flow;
     struct freed_sends freed;
     struct request *cancelling; /* protocol/cancel.c: the standard send that is being asked about */

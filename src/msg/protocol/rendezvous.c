@@ -11,6 +11,7 @@ enum { BYTES_PER_PATIENT_NS = 128, BOUNCE_BYTES = 256 * KIB };
 
 struct rendezvous {
     struct list link;
+    struct list filling; /* in the list of that name, or in none */
     struct peer *peer;
     struct request *receive;
     struct message *message;
@@ -33,6 +34,7 @@ static struct rendezvous *create(const struct arrival *arrival, struct request *
                                     .message = message,
                                     .id = arrival->id,
                                     .end_byte = arrival->bytes};
+    list_init(&transfer->filling);
     transfer->peer->msg->rendezvous.open_count++;
     if (message)
         message->rendezvous = transfer;
@@ -158,6 +160,8 @@ void rendezvous_fetch(struct request *receive, const struct arrival *arrival, ui
     transfer->next_byte = own_bytes;
     if (transfer->exposed)
         memcheck_define(to + own_bytes, bytes - own_bytes);
+    if (transfer->exposed && route->sees_fill && own_bytes == 0)
+        list_append(&peer->msg->rendezvous.filling, &transfer->filling);
     pull(transfer, own_bytes ? 0 : FLAG_LAST);
     if (own_bytes && !get(arrival, to, address, own_bytes, guard_address))
         transfer->left_bytes = own_bytes;
@@ -251,6 +255,7 @@ static bool unexpose(struct rendezvous *transfer, bool filled)
 
 static void land(struct rendezvous *transfer, bool filled)
 {
+    list_detach(&transfer->filling);
     if (!transfer->exposed || unexpose(transfer, filled))
         end(transfer);
     else
@@ -389,9 +394,28 @@ void rendezvous_overtake_silent(struct msg *msg)
     }
 }
 
-bool rendezvous_land(struct msg *msg)
+/* The sender says that it is done only after its last system call, which may be long after the data
+ * has come. The receive need not wait for that, so the transfer stays, leading nowhere. */
+static bool end_filled_receives(struct msg *msg)
 {
     bool any = false;
+    while (!list_is_empty(&msg->rendezvous.filling)) {
+        struct rendezvous *transfer =
+            CONTAINER_OF(msg->rendezvous.filling.next, struct rendezvous, filling);
+        if (!unexpose(transfer, true))
+            break;
+        list_detach(&transfer->filling);
+        transfer->exposed = false;
+        transfer->overtaken = any = true;
+        receive_end(transfer->receive);
+        transfer->receive = NULL;
+    }
+    return any;
+}
+
+bool rendezvous_land(struct msg *msg)
+{
+    bool any = end_filled_receives(msg);
     LIST_FOR_EACH_SAFE (at, &msg->rendezvous.landing) {
         struct rendezvous *transfer = CONTAINER_OF(at, struct rendezvous, link);
         /* One that came in packets has counted them. */
