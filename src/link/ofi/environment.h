@@ -19,6 +19,9 @@ static inline void fabric_prepare_environment(void)
     /* PSM3 would look at its sockets in only one poll of 20, which is 20 naps for an idle rank. */
     setenv("PSM3_TCP_SKIPPOLL_COUNT", "0:0", 0);
 
+    /* rxd's usual 128 packets overflow a UDP socket, which then drops over a quarter of them. */
+    setenv("FI_OFI_RXD_MAX_UNACKED", "32", 0);
+
     /* rxm pins 2 MiB of receive buffers for each peer, unless all peers share them. Its pool grows
      * by 1,024 buffers, so 512 posted ones leave room for early messages in the first 16 MiB. */
     const char *sharing = getenv("FI_OFI_RXM_USE_SRX");
