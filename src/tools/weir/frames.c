@@ -28,5 +28,7 @@ int frames_main(int count, char **words)
     stack_clean(&stack);
     struct text text = {0};
     text_add_frames(&text, name_of_stack(&stack), 2);
-    return pwrite(file, text.chars, text.length, sizeof stack) < 0 ? STATUS_FAILURE : 0;
+    ssize_t written = pwrite(file, text.chars, text.length, sizeof stack);
+    free(text.chars);
+    return written < 0 ? STATUS_FAILURE : 0;
 }
