@@ -97,7 +97,7 @@ simulate: all
 asan: SANITIZE = address,undefined
 asan: T = (unit|mpi|runtime|sim|wrap)/|launch/(mapping|parsers)|network/threads
 tsan: SANITIZE = thread
-tsan: T = (mpi|network)/.*(threads|background|sessions)|mpi/(process/|io/(neigh|repr|shared))|unit/(lock|library)|wrap/ring
+tsan: T = ^(mpi|network)/.*(threads|background|sessions)|mpi/(process/|io/(neigh|repr|shared))|unit/(lock|library)|wrap/ring
 asan tsan:
 	@scripts/install-packages packages/extra/clang.txt
 	@for compiler in $(COMPILERS); do \

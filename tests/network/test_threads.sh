@@ -1,9 +1,13 @@
 #!/bin/bash
-# The threads that the library has only in a job that spans hosts. `make tsan` runs this too.
+# The threads that the library has only in a job that spans hosts. The sanitizers run this too.
 # shellcheck source=support.sh
 source "$(dirname "$0")/support.sh"
 enter_hosts --delay 0
 TIME_LIMIT=$((60 * ${WEIR_TEST_PATIENCE:-1}))
+
+# libfabric 1.17 leaks a few hundred bytes for its endpoint and for each connection.
+echo leak:libfabric.so >/run/two-hosts/leaks
+export LSAN_OPTIONS=suppressions=/run/two-hosts/leaks
 
 behaviour "transfers, collectives and windows advance while a rank computes"
 succeeds launch hydra 2 "$scenarios" overlap /run/two-hosts/told
