@@ -6,6 +6,7 @@
 enum { LARGEST = 4 * MIB, WINDOW = 64 };
 
 static char *outgoing, *incoming;
+static MPI_Win window;
 static char serial; /* the byte that fills this step's messages */
 
 static void produce(int bytes)
@@ -57,6 +58,15 @@ static void stream(int bytes)
     pass_from(1, 1);
 }
 
+/* Each rank reads that many single words of the other's. */
+static void get_words(int count)
+{
+    for (int i = 0; i < count; i++)
+        MPI_Get((int *)incoming + i, 1, MPI_INT, 1 - rank, i, 1, MPI_INT, window);
+    MPI_Win_flush(1 - rank, window);
+    CHECK(((int *)incoming)[count - 1] == count - 1);
+}
+
 static void allreduce(int bytes)
 {
     produce(bytes);
@@ -96,6 +106,8 @@ static const struct row {
     {"latency_4MiB", ping_pong, 4 * MIB, 3, 2, 0},
     {"stream_8B", stream, 8, 12, WINDOW, 0},
     {"blocking_stream_8B", blocking_stream, 8, 800, 1, 0},
+    {"get_4B", get_words, 1, 200, 1, 0},
+    {"get_stream_4B", get_words, KIB, 2, KIB, 0},
     {"allreduce_8B", allreduce, 8, 24, 1, 1},
     {"allreduce_64KiB", allreduce, 64 * KIB, 8, 1, 1},
     {"allreduce_1MiB", allreduce, MIB, 2, 1, 1},
@@ -138,10 +150,21 @@ int main(int argc, char **argv)
     outgoing = calloc(LARGEST, 1);
     incoming = calloc(LARGEST, 1);
     CHECK(outgoing && incoming);
+    static int words[KIB];
+    for (int i = 0; i < KIB; i++)
+        words[i] = i;
+    if (size == 2) {
+        MPI_Win_create(words, sizeof words, sizeof *words, MPI_INFO_NULL, WORLD, &window);
+        MPI_Win_lock_all(0, window);
+    }
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         if (rows[i].is_collective == (size > 2))
             pace_offer(rows[i].name);
     }
     pace_serve(burst);
+    if (size == 2) {
+        MPI_Win_unlock_all(window);
+        MPI_Win_free(&window);
+    }
     return MPI_Finalize();
 }

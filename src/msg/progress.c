@@ -37,8 +37,10 @@ static ALWAYS_INLINE bool drain(struct msg *msg, struct link *link, int packet_l
         if (count > 0 && kind == PACKET_EAGER && peer->match.posted_count)
             count += arrival_take_run(peer, packet_limit - count - 1);
         /* The program has something to go on with, and may be about to post the receive for the
-         * next message, which would save it a copy. */
-        if (msg->requests.any_completed && msg->matcher.posted_count == 0)
+         * next message, which would save it a copy. But a window's replies to another host
+         * can share a transmission only if it is given many commands at once. */
+        if (msg->requests.any_completed && msg->matcher.posted_count == 0 &&
+            (link == msg->local || msg->matcher.standing_count == 0))
             break;
     }
     return moved;
@@ -232,6 +234,12 @@ bool msg_progress_is_due(struct msg *msg)
     return UNLIKELY(--msg->progress.countdown <= 0 ||
                     (msg->matcher.posted_count | msg->sends.open_count) ||
                     !list_is_empty(&msg->activity.hooks));
+}
+
+void msg_progress_now_and_then(struct msg *msg)
+{
+    if (--msg->progress.countdown <= 0)
+        msg_progress(msg);
 }
 
 void msg_progress_if_due(struct msg *msg)

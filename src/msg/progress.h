@@ -65,6 +65,9 @@ enum { BACKGROUND_LEAST_BYTES = 32 * KIB };
 /* msg_progress(), for a caller that will seldom find anything to do. */
 bool msg_progress_unless_idle(struct msg *msg);
 
+/* Makes a pass once in so many calls, whatever is pending. */
+void msg_progress_now_and_then(struct msg *msg);
+
 /* The engine's own part of progress: it runs no hook and no callback. */
 bool msg_move_packets(struct msg *msg);
 

@@ -33,7 +33,7 @@ static ALWAYS_INLINE bool may_send_at_once(const struct peer *peer, size_t bytes
 
 /* The usual case: one packet, with no request. */
 static ALWAYS_INLINE bool send_at_once(struct peer *peer, const struct envelope *to,
-                                       const struct buffer *data)
+                                       const struct buffer *data, unsigned flags)
 {
     size_t bytes = data->bytes;
     if (UNLIKELY(bytes > peer->channel.route->payload_limit_bytes ||
@@ -43,7 +43,7 @@ static ALWAYS_INLINE bool send_at_once(struct peer *peer, const struct envelope 
     if (UNLIKELY(!view.packet))
         return false;
     packet_fill(peer->channel.route, view, data, 0, bytes);
-    packet_address(view.packet, PACKET_EAGER, 0, 0, to->context, to->tag);
+    packet_address(view.packet, PACKET_EAGER, flags, 0, to->context, to->tag);
     channel_commit(&peer->channel);
     send_credit_spend(&peer->credit, bytes);
     channel_count_unanswered(&peer->channel);
@@ -78,11 +78,23 @@ void msg_send(const struct envelope *to, const struct buffer *data, enum send_mo
     struct peer *peer = count_send(to, data);
     bool synchronous = is_synchronous(to, mode);
     if (UNLIKELY(synchronous || route_borrows(peer->channel.route, data->bytes) ||
-                 !send_at_once(peer, to, data))) {
+                 !send_at_once(peer, to, data, 0))) {
         unsigned flags = FLAG_BLOCKING | (synchronous ? FLAG_SYNCHRONOUS : 0);
         request_finish(send_enqueue(peer, to, data, flags), NULL);
     }
     msg_progress_if_due(peer->msg);
+}
+
+void msg_send_in_batch(const struct envelope *to, const struct buffer *data)
+{
+    struct msg *msg = to->context->msg;
+    struct peer *peer = peer_of(msg, envelope_process(to));
+    if (!peer->channel.route->packs || !send_at_once(peer, to, data, PACKET_MAY_WAIT)) {
+        msg_send(to, data, SEND_STANDARD);
+        return;
+    }
+    send_count(peer, data->bytes);
+    msg_progress_now_and_then(msg);
 }
 
 struct request *msg_start_send(const struct envelope *to, const struct buffer *data,
@@ -103,7 +115,7 @@ struct request *msg_start_send(const struct envelope *to, const struct buffer *d
         return send_enqueue(peer, to, data, flags | FLAG_SYNCHRONOUS);
     if (UNLIKELY(peer->channel.route->packs))
         return send_enqueue(peer, to, data, flags | PACKET_MAY_WAIT);
-    if (UNLIKELY(!send_at_once(peer, to, data)))
+    if (UNLIKELY(!send_at_once(peer, to, data, 0)))
         return send_enqueue(peer, to, data, flags);
     return request_pool_at(msg, REQUEST_SENT_INDEX);
 }

@@ -20,6 +20,10 @@ void msg_send(const struct envelope *to, const struct buffer *data, enum send_mo
  * in the profile. If it cannot go at once on a private ring, this does nothing and gives false. */
 bool msg_send_short(const struct envelope *to, const struct buffer *data);
 
+/* The library's own standard send, for a caller that will make progress before it relies on the
+ * message having left. Many can then share a transmission, even while receives are posted. */
+void msg_send_in_batch(const struct envelope *to, const struct buffer *data);
+
 /* Never waits. The request may be complete already, and may be the shared REQUEST_SENT_INDEX. */
 struct request *msg_start_send(const struct envelope *to, const struct buffer *data,
                                enum send_mode mode);

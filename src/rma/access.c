@@ -57,7 +57,10 @@ static bool suits_plain_copy(const struct rma_operation *access)
     enum { SMALL_BYTES = 4096, BURST_START = 2 };
     if (access->element || access->layout.type || access->source.type || access->result.type)
         return false;
-    return access->layout.bytes >= SMALL_BYTES || access->window->burst++ < BURST_START;
+    bool is_lone_get = access->op == OP_NO_OP && access->target->key.is_open &&
+                       list_is_empty(&access->target->replies);
+    return is_lone_get || access->layout.bytes >= SMALL_BYTES ||
+           access->window->burst++ < BURST_START;
 }
 
 /* Returns whether that did it. */

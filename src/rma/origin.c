@@ -313,7 +313,7 @@ static void send_am(struct window *window, struct target *target, struct am_head
     struct envelope to = target_envelope(window, target);
     struct buffer message = buffer_of_bytes(header, message_bytes);
     header->origin = window->rank;
-    msg_send(&to, &message, SEND_STANDARD);
+    msg_send_in_batch(&to, &message);
     attend_to_window_message(process_msg);
     if (!header->reply_tag && list_is_empty(&target->unconfirmed))
         list_append(&window->unconfirmed, &target->unconfirmed);
