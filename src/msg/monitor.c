@@ -92,6 +92,8 @@ void monitor_join(struct platform *platform)
     gethostname(status->host, sizeof status->host - 1);
     snprintf(status->program, sizeof status->program, "%s", program_invocation_short_name);
     status->fabric = *fabric_choice();
+    if (job.rank == job.host_leader) /* the provider may have changed it */
+        segment.header->fabric_eager_limit_bytes = settings.fabric_eager_limit_bytes;
     platform->status = status;
     platform->conclude = conclude;
     platform->on_note = remote_status_on_message;

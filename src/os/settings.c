@@ -23,7 +23,8 @@ const struct setting setting_table[SETTING_COUNT] = {
     {"WEIR_SHM_EAGER_LIMIT", "shm-eager-limit", SETTING_SIZE, FIELD(shm_eager_limit_bytes), "SIZE",
      "256KiB", .help = "largest message sent unasked within a host"},
     {"WEIR_FABRIC_EAGER_LIMIT", "fabric-eager-limit", SETTING_SIZE, FIELD(fabric_eager_limit_bytes),
-     "SIZE", "128KiB", .help = "largest message sent unasked between hosts"},
+     "SIZE", "128KiB",
+     .help = "largest message sent unasked between hosts; unset, 512KiB over TCP"},
     {"WEIR_SPILL_FOLDER", "spill-folder", SETTING_TEXT, FIELD(spill_folder), "FOLDER", NULL,
      .help = "where overflow goes; unset, a folder on a real disk"},
     {"WEIR_SPILL_LIMIT", "spill-limit", SETTING_SIZE, FIELD(spill_limit_bytes), "SIZE", "unlimited",
@@ -191,15 +192,19 @@ char *setting_format(const struct setting *setting, const struct settings *from)
     return text.chars;
 }
 
+bool setting_is_given(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text && *text;
+}
+
 enum error settings_load(void)
 {
     static bool loaded;
     if (loaded)
         return OK;
     for (const struct setting *at = setting_table; at < setting_table + SETTING_COUNT; at++) {
-        const char *text = getenv(at->variable);
-        if (!text || !*text)
-            text = at->default_text;
+        const char *text = setting_is_given(at->variable) ? getenv(at->variable) : at->default_text;
         enum error error = text ? setting_parse(at, text, &settings) : OK;
         if (error)
             return error;

@@ -63,6 +63,9 @@ extern const struct setting setting_table[SETTING_COUNT];
 /* NULL if no setting has that variable. */
 const struct setting *setting_find(const char *variable);
 
+/* False if it has its default. */
+bool setting_is_given(const char *variable);
+
 /* Changes one field of `into`, or nothing if `text` is bad. A text setting keeps the pointer. */
 enum error setting_parse(const struct setting *setting, const char *text, struct settings *into);
 

@@ -31,6 +31,34 @@ static void sizes(void)
     CHECK_EQUAL(sum, test_size * (test_size - 1) / 2);
 }
 
+/* The link may borrow a buffer, and must have finished with it when the send ends, even if the
+ * receiver is away and the connection full. */
+static void reused_buffer(void)
+{
+    enum { MESSAGES = 300, LARGEST = 150001 };
+    char *data = test_allocate(LARGEST, 1);
+    uint64_t seed = 5;
+    for (int i = 0; i < MESSAGES; i++) {
+        int bytes = LARGEST - (int)test_random(&seed, LARGEST);
+        MPI_Request request = MPI_REQUEST_NULL;
+        if (test_rank >= test_size / 2) {
+            if (i % 100 == 50)
+                usleep(100000);
+            MPI_Recv(data, LARGEST, MPI_BYTE, across(), i, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            CHECK_FILLED(data, bytes, i);
+            continue;
+        }
+        test_fill(data, bytes, i);
+        if (i % 2)
+            MPI_Send(data, bytes, MPI_BYTE, across(), i, MPI_COMM_WORLD);
+        else
+            MPI_Isend(data, bytes, MPI_BYTE, across(), i, MPI_COMM_WORLD, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        memset(data, 0, bytes);
+    }
+    free(data);
+}
+
 /* Weir's heap gives freed pages back, and later maps new ones at the same address. A registration
  * that was cached meanwhile would carry the old ones. */
 static void reused_memory(void)
@@ -353,6 +381,7 @@ int main(int argc, char **argv)
         use_a_session();
     test_start(&argc, &argv);
     RUN(sizes);
+    RUN(reused_buffer);
     RUN(reused_memory);
     RUN(stopped_target);
     RUN(flood);

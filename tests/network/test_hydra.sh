@@ -46,6 +46,13 @@ succeeds launch hydra 6 "$scenarios" collectives
 behaviour "mpiexec hands a job over to Hydra"
 succeeds "$build/bin/mpiexec" -hosts n1:2,n2:2 -n 4 "$scenarios" sizes
 
+behaviour "a send's buffer is free when the send ends, however small the kernel's are"
+succeeds launch hydra 2 "$scenarios" reused_buffer
+usual=$(sysctl -n net.ipv4.tcp_wmem)
+sysctl -qw net.ipv4.tcp_wmem='4096 8192 8192'
+succeeds launch hydra 2 "$scenarios" reused_buffer
+sysctl -qw net.ipv4.tcp_wmem="$usual"
+
 behaviour "a flood stays within the budget"
 succeeds launch hydra 4 "$scenarios" flood
 

@@ -26,6 +26,9 @@
  * end. A transfer that takes longer than this is probably waiting for its peer. */
 #define TRANSFER_PATIENCE_NS (2 * SECOND_NS)
 
+/* Up to here a round trip through two kernels costs more than the receiver's copy out of frames. */
+#define TCP_EAGER_LIMIT_BYTES (512 * KIB)
+
 static struct route *fabric_connect(struct link *link, int process)
 {
     struct fabric *fabric = fabric_of(link);
@@ -211,6 +214,8 @@ enum error fabric_open(struct link **link)
     }
 
     fabric->is_plain_tcp = endpoint_is_plain_tcp(&fabric->endpoint);
+    if (fabric->is_plain_tcp && !setting_is_given("WEIR_FABRIC_EAGER_LIMIT"))
+        settings.fabric_eager_limit_bytes = TCP_EAGER_LIMIT_BYTES;
     fabric->route_count = job.size;
     fabric->routes = memory_zeroed((size_t)fabric->route_count, sizeof(struct fabric_route *));
     fabric_bulk_open(fabric);

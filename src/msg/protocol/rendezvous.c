@@ -9,6 +9,9 @@
 #define LEAST_PATIENCE_NS (3 * MICROSECOND_NS)
 enum { BYTES_PER_PATIENT_NS = 128, BOUNCE_BYTES = 256 * KIB };
 
+/* See end_filled_receives(). Over TCP it gains up to a tenth from here on, and loses below. */
+enum { EARLY_END_LEAST_BYTES = 512 * KIB };
+
 struct rendezvous {
     struct list link;
     struct list filling; /* in the list of that name, or in none */
@@ -160,7 +163,7 @@ void rendezvous_fetch(struct request *receive, const struct arrival *arrival, ui
     transfer->next_byte = own_bytes;
     if (transfer->exposed)
         memcheck_define(to + own_bytes, bytes - own_bytes);
-    if (transfer->exposed && route->sees_fill && own_bytes == 0)
+    if (transfer->exposed && route->sees_fill && own_bytes == 0 && bytes >= EARLY_END_LEAST_BYTES)
         list_append(&peer->msg->rendezvous.filling, &transfer->filling);
     pull(transfer, own_bytes ? 0 : FLAG_LAST);
     if (own_bytes && !get(arrival, to, address, own_bytes, guard_address))
