@@ -116,6 +116,9 @@ foreach(script IN LISTS script_tests)
     set_tests_properties(${name} PROPERTIES COST 1) # the long ones start first
 endforeach()
 
+# This may first have to download a kernel.
+set_tests_properties(verbs/short PROPERTIES TIMEOUT 900 COST 2)
+
 # collectives/two_hosts runs these.
 list(FILTER mpi_tests INCLUDE REGEX "^mpi/coll/")
 list(TRANSFORM mpi_tests REPLACE "^mpi/coll/(.*)\\.c$" "test-mpi-coll-\\1-mpi")

@@ -1,0 +1,1 @@
+add_dependencies(test-programs-verbs test-programs-network test-mpi-rma-objects-mpi)
