@@ -8,6 +8,7 @@
 #include "watch/tool_process.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 int frames_main(int count, char **words)
