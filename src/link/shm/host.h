@@ -17,7 +17,7 @@ enum {
     /* So long that a line leaves the reader's own cache before it is written again. */
     HOST_LONG_RING_BYTES = MIB,
     HOST_CLAIM_COUNT = MIB,
-    HOST_VERSION = 3,
+    HOST_VERSION = 4,
 };
 
 struct host_header {

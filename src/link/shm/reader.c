@@ -64,7 +64,7 @@ static COLD void follow_move(struct shm *shm, struct packet_view view)
     if (move.ring_index != NO_RING) {
         struct ring ring = host_ring(shm->host, job.host_rank, move.ring_index);
         *shm->end = (struct shm_queue){
-            {ring, atomic_load(&ring.control->consumed)}, writer, move.ring_index};
+            {ring, atomic_load(&ring.control->consumed)}, writer, move.ring_index, 0};
         writer->route.incoming = &shm->end++->reader;
         return;
     }
@@ -110,13 +110,16 @@ struct packet_view shm_peek(struct link *link)
 {
     struct shm *shm = shm_of(link);
     struct shm_queue *queue = current_queue(shm);
-    if (UNLIKELY(queue->reader.next.packets % RING_TURN == 0))
+    /* A queue whose turn has just begun keeps it, however often its first packet is offered. */
+    uint32_t position = queue->reader.next.packets;
+    if (UNLIKELY(position % RING_TURN == 0) && position != queue->offered)
         queue = queue + 1 == shm->end ? shm->queues : queue + 1;
     struct shm_queue *first = queue;
     do {
         struct packet_view view = ring_peek(&queue->reader);
         if (view.packet) {
             turn_to(shm, queue);
+            queue->offered = queue->reader.next.packets;
             if (UNLIKELY(queue == shm->queues || view.packet->kind == PACKET_KIND_LINK))
                 return peek_carefully(shm, view);
             return with_payload(shm, view);

@@ -94,7 +94,8 @@ struct link *shm_open_link(struct host *host)
     shm->link.ops = &shm_ops;
     shm->host = host;
     shm->mailbox = &host->mailboxes[job.host_rank];
-    shm->queues[0] = (struct shm_queue){{.ring = host_inbox(host, job.host_rank)}, NULL, NO_RING};
+    shm->queues[0] =
+        (struct shm_queue){{.ring = host_inbox(host, job.host_rank)}, NULL, NO_RING, 0};
     shm->end = shm->queues + 1;
     list_init(&shm->with_ring);
     list_init(&shm->blocked);

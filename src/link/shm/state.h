@@ -29,6 +29,7 @@ struct shm_queue {
     struct ring_reader reader;
     struct shm_route *writer; /* NULL for the inbox */
     int index;
+    uint32_t offered; /* the position of the latest packet that shm_peek() gave */
 };
 
 /* The payload of a PACKET_KIND_LINK: "go on reading me in this ring", or NO_RING for the inbox. */
