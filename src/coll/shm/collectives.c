@@ -8,6 +8,9 @@
 /* Up to this much from all ranks together, a root combines everything by itself. */
 #define ROOT_COMBINES_BYTES (32 * KIB)
 
+/* A result of this size is still in the first-level cache when it is copied to the others. */
+#define COMBINED_PART_BYTES (8 * KIB)
+
 void shm_barrier(struct shm_area *area, const struct collective_id *id)
 {
     struct shm_operation operation = shm_operation_begin(area, id, 0);
@@ -115,21 +118,33 @@ static void shares_give(const struct shm_shares *shares, size_t chunk,
     }
 }
 
+/* The part of this rank's share that lies `at` bytes into it. */
+static void share_combine(const struct shm_shares *shares, const struct reduction *part, size_t at,
+                          const struct shm_round *round)
+{
+    const struct shm_area *area = shares->area;
+    struct shm_operands operands = {round, NULL, area->size, area->rank * shares->bytes + at,
+                                    part->input};
+    char *result = share_room(shares, round, area->rank, area->rank) + at;
+    if (shares_go_to(shares, area->rank) && part->output != part->input)
+        result = part->output;
+    operands_combine(area, &operands, part, result);
+    for (int rank = 0; rank < area->size; rank++) {
+        char *to =
+            rank == area->rank ? part->output : share_room(shares, round, rank, area->rank) + at;
+        if (shares_go_to(shares, rank) && to != result)
+            elements_copy(part, to, result);
+    }
+}
+
 static void shares_combine(const struct shm_shares *shares, size_t chunk,
                            const struct shm_round *round)
 {
-    const struct shm_area *area = shares->area;
-    struct reduction share = share_of(shares, chunk, area->rank);
-    struct shm_operands operands = {round, NULL, area->size, area->rank * shares->bytes,
-                                    share.input};
-    char *result = share_room(shares, round, area->rank, area->rank);
-    if (shares_go_to(shares, area->rank) && share.output != share.input)
-        result = share.output;
-    operands_combine(area, &operands, &share, result);
-    for (int rank = 0; rank < area->size; rank++) {
-        char *to = rank == area->rank ? share.output : share_room(shares, round, rank, area->rank);
-        if (shares_go_to(shares, rank) && to != result)
-            elements_copy(&share, to, result);
+    struct reduction share = share_of(shares, chunk, shares->area->rank);
+    size_t extent = (size_t)share.type->extent, step = COMBINED_PART_BYTES / extent;
+    for (size_t first = 0; first < share.count; first += step) {
+        struct reduction part = reduction_part(&share, first, step);
+        share_combine(shares, &part, first * extent, round);
     }
 }
 
