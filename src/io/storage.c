@@ -117,6 +117,7 @@ int storage_size(const struct storage *storage, int64_t *size)
 int storage_resize(struct storage *storage, int64_t size)
 {
     storage->dirty = true;
+    storage->behind.start = storage->behind.end = MIN(storage->behind.end, size);
     return failure_of(TEMP_FAILURE_RETRY(ftruncate(storage->descriptor, size)));
 }
 

@@ -99,9 +99,10 @@ struct link_ops {
 
     /* Bulk data, pushed. The receiver exposes memory, and sends the region in a packet. The sender
      * calls put(); if that only started, it polls put_is_done(token) until it may reuse `from`. It
-     * then says so in a packet, after which the receiver polls unexpose() until the bytes are all
-     * there. After a refused put() the data comes in packets, and unexpose() gets `filled` false. A
-     * link whose put() never only starts needs neither put_is_done() nor unexpose(). */
+     * then says so in a packet, after which (or sooner, with `sees_fill`) the receiver polls
+     * unexpose() until the bytes are all there. After a refused put() the data comes in packets,
+     * and unexpose() gets `filled` false. A link whose put() never only starts needs neither
+     * put_is_done() nor unexpose(). */
     bool (*expose)(struct route *route, void *to, size_t bytes, struct region *region);
     enum transfer (*put)(struct route *route, const void *from, size_t bytes,
                          const struct region *region, void **token);

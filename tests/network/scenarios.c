@@ -59,6 +59,22 @@ static void reused_buffer(void)
     free(data);
 }
 
+/* The ranks of a host may have sent nothing across before this. */
+static void large_window(void)
+{
+    enum { BYTES = 40 << 20, PUT_BYTES = 1 << 20 };
+    char *exposed, *data = test_allocate(PUT_BYTES, 1);
+    MPI_Win window;
+    MPI_Win_allocate(BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &exposed, &window);
+    test_fill(data, PUT_BYTES, test_rank);
+    MPI_Win_fence(0, window);
+    MPI_Put(data, PUT_BYTES, MPI_BYTE, across(), 0, PUT_BYTES, MPI_BYTE, window);
+    MPI_Win_fence(0, window);
+    CHECK_FILLED(exposed, PUT_BYTES, across());
+    MPI_Win_free(&window);
+    free(data);
+}
+
 /* Weir's heap gives freed pages back, and later maps new ones at the same address. A registration
  * that was cached meanwhile would carry the old ones. */
 static void reused_memory(void)
@@ -333,6 +349,36 @@ static void use_a_session(void)
     MPI_Session_finalize(&session);
 }
 
+/* Waiting for a cancelled send must not need its receiver, even once the connection is full. */
+static void cancel_beside_absent_receiver(void)
+{
+    enum { MESSAGES = 12, BYTES = 30000 };
+    static char data[BYTES];
+    MPI_Request requests[MESSAGES];
+    int taken_count = 0;
+    for (int i = 0; i < 100; i++) /* which earns credit */
+        MPI_Sendrecv_replace(data, BYTES, MPI_BYTE, across(), 0, across(), 0, MPI_COMM_WORLD,
+                             MPI_STATUS_IGNORE);
+    if (test_rank == 0) {
+        usleep(100000);
+        for (int i = 0; i < MESSAGES; i++)
+            MPI_Isend(data, BYTES, MPI_BYTE, 1, 0, MPI_COMM_WORLD, &requests[i]);
+        for (int i = MESSAGES - 1, is_cancelled; i >= 0; i--) {
+            MPI_Status status;
+            MPI_Cancel(&requests[i]);
+            MPI_Wait(&requests[i], &status);
+            MPI_Test_cancelled(&status, &is_cancelled);
+            taken_count += !is_cancelled;
+        }
+        tell();
+    } else {
+        compute_until_told();
+    }
+    MPI_Bcast(&taken_count, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    for (int i = 0; test_rank == 1 && i < taken_count; i++)
+        MPI_Recv(data, BYTES, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 /* A shell stops this process, threads and all, and tells. It lets it go on when that file goes. */
 static void stop_while_told(void)
 {
@@ -382,6 +428,8 @@ int main(int argc, char **argv)
     test_start(&argc, &argv);
     RUN(sizes);
     RUN(reused_buffer);
+    RUN(cancel_beside_absent_receiver);
+    RUN(large_window);
     RUN(reused_memory);
     RUN(stopped_target);
     RUN(flood);

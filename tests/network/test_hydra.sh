@@ -51,6 +51,11 @@ succeeds launch hydra 2 "$scenarios" reused_buffer
 usual=$(sysctl -n net.ipv4.tcp_wmem)
 sysctl -qw net.ipv4.tcp_wmem='4096 8192 8192'
 succeeds launch hydra 2 "$scenarios" reused_buffer
+
+behaviour "a cancelled send ends without its receiver"
+on-host n2 "sysctl -qw net.ipv4.tcp_rmem='4096 65536 65536'"
+succeeds launch hydra 2 "$scenarios" cancel_beside_absent_receiver "$output.told"
+on-host n2 "sysctl -qw net.ipv4.tcp_rmem='$(sysctl -n net.ipv4.tcp_rmem)'"
 sysctl -qw net.ipv4.tcp_wmem="$usual"
 
 behaviour "a flood stays within the budget"

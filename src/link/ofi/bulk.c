@@ -178,10 +178,12 @@ void fabric_bulk_push(struct fabric *fabric)
 {
     LIST_FOR_EACH_SAFE (node, &fabric->bulk.unposted) {
         ssize_t status = transfer_post(fabric->endpoint.ep, bulk_of(node));
-        if (status == 0)
+        if (status == 0) {
             list_remove(node);
-        else if (status != -FI_EAGAIN)
+            list_append(&fabric->bulk.posted, node);
+        } else if (status != -FI_EAGAIN) {
             fabric_report_failure(fabric, bulk_of(node)->operation.route, (int)status);
+        }
     }
 }
 
@@ -222,8 +224,10 @@ bool fabric_put_is_done(struct route *route, void *token)
     struct bulk *bulk = token;
     pthread_mutex_lock(&fabric->mutex);
     bool is_done = bulk->is_done;
-    if (is_done)
+    if (is_done) {
+        list_remove(&bulk->operation.node);
         bulk_destroy(bulk);
+    }
     pthread_mutex_unlock(&fabric->mutex);
     return is_done;
 }
@@ -235,7 +239,12 @@ void *fabric_open_memory(struct link *link, void *memory, size_t bytes, struct r
     struct fabric *fabric = fabric_of(link);
     pthread_mutex_lock(&fabric->mutex);
     struct bulk *bulk = bulk_create(fabric, memory, bytes, FI_REMOTE_READ | FI_REMOTE_WRITE);
+    if (bulk && !endpoint_can_pin_its_own(&fabric->endpoint, fabric->bulk.open_bytes + bytes)) {
+        bulk_destroy(bulk);
+        bulk = NULL;
+    }
     if (bulk) {
+        fabric->bulk.open_bytes += bytes;
         list_append(&fabric->bulk.open, &bulk->operation.node);
         *region = bulk->region;
     }
@@ -249,6 +258,7 @@ void fabric_close_memory(struct link *link, void *opening)
     struct bulk *bulk = opening;
     pthread_mutex_lock(&fabric->mutex);
     list_remove(&bulk->operation.node);
+    fabric->bulk.open_bytes -= bulk->bytes;
     bulk_destroy(bulk);
     pthread_mutex_unlock(&fabric->mutex);
 }
@@ -256,6 +266,7 @@ void fabric_close_memory(struct link *link, void *opening)
 void fabric_bulk_open(struct fabric *fabric)
 {
     list_init(&fabric->bulk.unposted);
+    list_init(&fabric->bulk.posted);
     list_init(&fabric->bulk.open);
 }
 
@@ -264,6 +275,8 @@ void fabric_bulk_close(struct fabric *fabric)
     for (size_t slot = 0; slot < EXPOSURE_COUNT; slot++)
         if (fabric->bulk.exposed[slot])
             bulk_destroy(fabric->bulk.exposed[slot]);
-    LIST_FOR_EACH_SAFE (node, &fabric->bulk.open)
-        bulk_destroy(bulk_of(node));
+    struct list *lists[] = {&fabric->bulk.unposted, &fabric->bulk.posted, &fabric->bulk.open};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        LIST_FOR_EACH_SAFE (node, lists[i])
+            bulk_destroy(bulk_of(node));
 }

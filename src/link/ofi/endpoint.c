@@ -73,9 +73,9 @@ static void pinning_limit_raise(void)
 
 /* A provider that cannot pin its buffers fails only at the first message, too late to choose
  * another. The limit alone does not tell: privileged processes are exempt. */
-static int pinning_try(struct endpoint *endpoint)
+static int pinning_try(struct endpoint *endpoint, size_t pinned_bytes)
 {
-    if (pinning_limit_bytes() >= AMPLE_PINNED_BYTES)
+    if (pinning_limit_bytes() >= pinned_bytes + AMPLE_PINNED_BYTES)
         return 0;
     void *memory =
         mmap(NULL, LATER_PINNED_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -120,7 +120,7 @@ static int objects_open(struct endpoint *endpoint, const struct fi_info *offer, 
     if ((status = address_read(endpoint)))
         return status;
     *step = "fi_mr_reg";
-    return pinning_try(endpoint);
+    return pinning_try(endpoint, 0);
 }
 
 enum error endpoint_open(struct endpoint *endpoint, const struct fi_info *offer)
@@ -213,6 +213,11 @@ void endpoint_unregister(struct registration *registration)
     if (registration->region)
         fi_close(&registration->region->fid);
     *registration = (struct registration){0};
+}
+
+bool endpoint_can_pin_its_own(struct endpoint *endpoint, size_t pinned_bytes)
+{
+    return pinning_try(endpoint, pinned_bytes) == 0;
 }
 
 bool endpoint_is_plain_tcp(const struct endpoint *endpoint)

@@ -46,10 +46,8 @@ void endpoint_unregister(struct registration *registration);
 
 bool endpoint_is_plain_tcp(const struct endpoint *endpoint);
 
-static inline bool endpoint_has_rma(const struct endpoint *endpoint)
-{
-    return endpoint->info->caps & FI_RMA;
-}
+/* Whether the link can still pin what it needs, now that `pinned_bytes` of windows are. */
+bool endpoint_can_pin_its_own(struct endpoint *endpoint, size_t pinned_bytes);
 
 /* False if there is work now. Otherwise `wait_fd`, if it `wakes`, will tell when there is. */
 bool endpoint_prepare_sleep(struct endpoint *endpoint);

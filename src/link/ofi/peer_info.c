@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "job/job.h"
+#include "link/ofi/provider.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,7 +23,7 @@ enum error peer_info_put(const struct endpoint *endpoint, struct wire_key key,
     (void)snprintf(peer.provider, sizeof peer.provider, "%s", info->fabric_attr->prov_name);
     memcpy(peer.address, endpoint->address, sizeof peer.address);
     peer.address_bytes = (uint32_t)endpoint->address_bytes;
-    peer.has_rma = endpoint_has_rma(endpoint);
+    peer.has_rma = offer_uses_rma(info);
     if (peer.address_bytes > sizeof peer.address)
         job_put(LONG_ADDRESS_KEY, endpoint->address, endpoint->address_bytes);
 

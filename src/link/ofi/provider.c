@@ -172,6 +172,13 @@ static bool wants_rma(const char *provider)
     return has_core(provider, "verbs") || has_core(provider, "cxi");
 }
 
+/* Some providers grant it unasked. */
+bool offer_uses_rma(const struct fi_info *offer)
+{
+    uint64_t needed = FI_RMA | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
+    return wants_rma(offer->fabric_attr->prov_name) && (offer->caps & needed) == needed;
+}
+
 static bool offers_are_twins(const struct fi_info *a, const struct fi_info *b)
 {
     return strcmp(a->fabric_attr->prov_name, b->fabric_attr->prov_name) == 0 &&
@@ -191,7 +198,8 @@ static struct fi_info *offer_improve(const struct fi_info *offer)
     struct fi_info *hints = hints_create(), *all = NULL;
     hints->fabric_attr->prov_name = string_duplicate(provider);
     if (wants_rma(provider))
-        hints->caps |= FI_RMA;
+        hints->caps |=
+            FI_RMA | FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
     if (registers_by_itself)
         hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
     if (library.getinfo(API_VERSION, NULL, NULL, 0, hints, &all) != 0)
@@ -229,8 +237,8 @@ enum error provider_list_offers(struct fi_info **offers)
 int provider_open(const struct fi_info *offer, struct fi_info **info, struct fid_fabric **fabric)
 {
     *info = offer_improve(offer);
-    if (!*info && (*info = library.dupinfo(offer)))
-        (*info)->caps &= ~(uint64_t)FI_RMA; /* which some grant unasked */
+    if (!*info)
+        *info = library.dupinfo(offer);
     return *info ? library.fabric((*info)->fabric_attr, fabric, NULL) : -FI_ENOMEM;
 }
 

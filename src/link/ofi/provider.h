@@ -26,6 +26,9 @@ const char *provider_error_text(int number);
 int provider_merit(const char *name);
 bool provider_is_tcp(const char *name);
 
+/* For the copy that provider_open() made. */
+bool offer_uses_rma(const struct fi_info *offer);
+
 /* False for loopback, container bridges and link-local addresses. */
 bool offer_reaches_hosts(const struct fi_info *offer);
 

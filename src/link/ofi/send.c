@@ -255,7 +255,7 @@ static NOINLINE struct frame *frame_begin(struct fabric *fabric, struct fabric_r
 /* The frame that has room for the record. On success the mutex stays held until fabric_commit(). */
 static struct frame *record_claim(struct fabric *fabric, struct fabric_route *route, size_t bytes)
 {
-    assert(bytes <= WIRE_PAYLOAD_BYTES);
+    assert(bytes <= fabric->sender.payload_bytes);
     struct frame *frame = list_is_empty(&route->unsent) ? NULL : frame_of(route->unsent.previous);
     if (!frame || frame->loan ||
         frame->header.bytes + wire_record_bytes(bytes) > frame->capacity_bytes)

@@ -46,7 +46,7 @@ struct fabric_route *fabric_route_get(struct fabric *fabric, int process)
 
     struct peer_info peer;
     peer_info_get(&fabric->endpoint, process, &peer);
-    bool has_rma = peer.has_rma && endpoint_has_rma(&fabric->endpoint);
+    bool has_rma = peer.has_rma && offer_uses_rma(fabric->endpoint.info);
     struct fabric_route *route = memory_allocate(sizeof *route);
     *route = (struct fabric_route){
         .route = {.link = &fabric->link,

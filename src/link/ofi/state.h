@@ -99,9 +99,10 @@ struct fabric_receiver {
 
 struct fabric_bulk {
     struct bulk *exposed[EXPOSURE_COUNT];
-    struct list unposted; /* transfers */
-    struct list open;     /* windows */
-    int active_count;     /* transfers and exposures that are not done */
+    struct list unposted, posted; /* transfers */
+    struct list open;             /* windows */
+    size_t open_bytes;
+    int active_count; /* transfers and exposures that are not done */
 };
 
 /* A round takes the rank's CPU for some 10 microseconds. */

@@ -9,7 +9,7 @@
 #include "link/link.h"
 
 enum {
-    WIRE_VERSION = 1,
+    WIRE_VERSION = 2,
     WIRE_FRAME_BYTES = 64 * 1024,
     WIRE_PAYLOAD_BYTES = 60 * 1024,
     WIRE_RECORD_HEADER_BYTES = offsetof(struct packet, inline_payload),

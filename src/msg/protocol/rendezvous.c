@@ -23,7 +23,8 @@ struct rendezvous {
     bool exposed, absorbing;
     size_t left_bytes; /* at the start of the message, for a second pull */
     struct region region;
-    bool tentative, overtaken;
+    bool tentative;
+    bool overtaken; /* its receive has ended, and it only waits for the sender's last packet */
     uint64_t address, guard_address; /* of a tentative pull, until get() has been tried */
     struct blob_writer writer;
 };

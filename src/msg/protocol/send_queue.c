@@ -122,13 +122,11 @@ void send_end_unflushed(struct msg *msg)
 
 /* Payloads. */
 
-/* MPI_Cancel may take a buffer back from any send that has more to write, or a reply to wait for.
- */
+/* A loan may last until the receiver reads, and MPI_Cancel must give any other send's buffer back
+ * sooner. */
 static bool may_lend(const struct route *route, const struct request *send, size_t bytes)
 {
-    return route_borrows(route, bytes) && !send->data.type && !send->outlived &&
-           ((send->send.flags & FLAG_BLOCKING) ||
-            (bytes == send->data.bytes && !(send->send.flags & FLAG_SYNCHRONOUS)));
+    return route_borrows(route, bytes) && !send->data.type && (send->send.flags & FLAG_BLOCKING);
 }
 
 /* A packet with that part of the send's data. NULL if the link has no room. */
