@@ -88,7 +88,13 @@ void plan_collective(struct schedule *schedule, const struct collective *collect
         if (collective->reduction->count == 0 || schedule->type->size == 0)
             return;
     }
-    if (collective->root != RANK_NONE)
+    if (collective->root == RANK_NONE)
+        return;
+    if (collective->kind == COLLECTIVE_SCATTER)
+        plan_scatter(schedule, collective);
+    else if (collective->kind == COLLECTIVE_GATHER)
+        plan_gather(schedule, collective);
+    else
         plans[collective->kind](schedule, collective);
 }
 
@@ -109,7 +115,7 @@ static bool moves_nothing(const struct collective *collective)
     }
 }
 
-NOINLINE enum error collective_run(struct coll_comm *comm, const struct collective *collective)
+static ALWAYS_INLINE enum error run(struct coll_comm *comm, const struct collective *collective)
 {
     struct collective_id id =
         collective_id_take(comm, collective->kind, collective->root, collective->reduction);
@@ -121,4 +127,30 @@ NOINLINE enum error collective_run(struct coll_comm *comm, const struct collecti
     plan_collective(&schedule, collective, SCHEDULE_BLOCKING, 0);
     schedule_end(&schedule);
     return schedule_result(&schedule);
+}
+
+/* A rank that only sends runs ahead of the others, at a pace that is set by its own instructions.
+ * With the kind known, the compiler leaves out most of them. */
+static HOT NOINLINE enum error run_gather(struct coll_comm *comm, const struct collective *given)
+{
+    return run(comm, &(const struct collective){COLLECTIVE_GATHER, given->root, given->outgoing,
+                                                given->incoming, NULL});
+}
+
+static HOT NOINLINE enum error run_scatter(struct coll_comm *comm, const struct collective *given)
+{
+    return run(comm, &(const struct collective){COLLECTIVE_SCATTER, given->root, given->outgoing,
+                                                given->incoming, NULL});
+}
+
+static NOINLINE enum error run_any(struct coll_comm *comm, const struct collective *collective)
+{
+    return run(comm, collective);
+}
+
+enum error collective_run(struct coll_comm *comm, const struct collective *collective)
+{
+    return (collective->kind == COLLECTIVE_SCATTER  ? run_scatter
+            : collective->kind == COLLECTIVE_GATHER ? run_gather
+                                                    : run_any)(comm, collective);
 }

@@ -61,6 +61,8 @@ struct route {
     size_t put_minimum_bytes;    /* below this, packets are faster than put(); SIZE_MAX: no put() */
     size_t get_minimum_bytes;    /* the same for get(), if the link has it */
     uint32_t loan_minimum_bytes; /* below this a copy is faster than lend(); 0: no lend() */
+    size_t
+        run_bytes; /* a hint from msg/: the length of the message that it is claiming pieces of */
     struct copy_trials *overwrites; /* if set, the latest claim's payload is for line_copy_over() */
     bool has_draft; /* the latest claim is not yet in the ring, so commit() is the link's to do */
     bool has_rma;   /* open_memory() and fetch() work, and the peer has no part in a put() */

@@ -76,6 +76,12 @@ static bool has_long_ring(const struct shm_route *to)
     return to->route.ring && to->ring.ring.data_bytes == HOST_LONG_RING_BYTES;
 }
 
+/* Such a message would use the ring as well, and takes a tenth less time if it uses that alone. */
+static bool outruns_cells(const struct shm_route *to)
+{
+    return to->route.run_bytes > (size_t)CELLS_PER_RANK * CELL_BYTES && has_long_ring(to);
+}
+
 /* A peer is lent as much as its ring holds, which bounds the memory that it comes to touch. */
 static cell_set cells_to_lend(const struct shm *shm, const struct shm_route *to)
 {
@@ -155,7 +161,8 @@ struct packet_view shm_claim(struct route *route, size_t bytes)
         try_for_ring(shm, to);
     }
     route->overwrites = NULL;
-    bool in_cell = bytes > PACKET_INLINE_BYTES && (to->borrowed || cells_to_lend(shm, to));
+    bool in_cell = bytes > PACKET_INLINE_BYTES && !outruns_cells(to) &&
+                   (to->borrowed || cells_to_lend(shm, to));
     struct packet_view view =
         in_cell ? claim_with_cell(shm, to, bytes) : claim_in_ring(shm, to, bytes);
     if (!view.packet && list_is_empty(&to->blocked))

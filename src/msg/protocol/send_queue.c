@@ -165,8 +165,10 @@ static bool write_pieces(struct peer *peer, struct request *send, enum packet_ki
         size_t left = send->send.end_byte - send->send.next_byte;
         size_t limit = piece_limit_bytes(peer->channel.route, send);
         size_t bytes = left <= limit ? left : MIN(round_up(left / 2, CACHE_LINE_BYTES), limit);
+        peer->channel.route->run_bytes = send->data.bytes;
         struct packet *packet =
             claim_filled(peer->channel.route, send, send->send.next_byte, bytes);
+        peer->channel.route->run_bytes = 0;
         if (!packet)
             return false;
         bool more = send->send.next_byte + bytes < send->send.end_byte;
