@@ -238,11 +238,13 @@ void *fabric_open_memory(struct link *link, void *memory, size_t bytes, struct r
 {
     struct fabric *fabric = fabric_of(link);
     pthread_mutex_lock(&fabric->mutex);
-    struct bulk *bulk = bulk_create(fabric, memory, bytes, FI_REMOTE_READ | FI_REMOTE_WRITE);
-    if (bulk && !endpoint_can_pin_its_own(&fabric->endpoint, fabric->bulk.open_bytes + bytes)) {
-        bulk_destroy(bulk);
-        bulk = NULL;
-    }
+    /* The reserve comes first: the provider's cache would keep a window pinned that was given up.
+     */
+    struct reserve reserve;
+    struct bulk *bulk = NULL;
+    if (endpoint_reserve(&fabric->endpoint, fabric->bulk.open_bytes + bytes, &reserve) == 0)
+        bulk = bulk_create(fabric, memory, bytes, FI_REMOTE_READ | FI_REMOTE_WRITE);
+    endpoint_release(&reserve);
     if (bulk) {
         fabric->bulk.open_bytes += bytes;
         list_append(&fabric->bulk.open, &bulk->operation.node);

@@ -73,19 +73,24 @@ static void pinning_limit_raise(void)
 
 /* A provider that cannot pin its buffers fails only at the first message, too late to choose
  * another. The limit alone does not tell: privileged processes are exempt. */
-static int pinning_try(struct endpoint *endpoint, size_t pinned_bytes)
+int endpoint_reserve(struct endpoint *endpoint, size_t pinned_bytes, struct reserve *reserve)
 {
+    *reserve = (struct reserve){0};
     if (pinning_limit_bytes() >= pinned_bytes + AMPLE_PINNED_BYTES)
         return 0;
     void *memory =
         mmap(NULL, LATER_PINNED_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return -FI_ENOMEM;
-    struct registration registration;
-    int status = endpoint_register(endpoint, memory, LATER_PINNED_BYTES, FI_RECV, &registration);
-    endpoint_unregister(&registration);
-    munmap(memory, LATER_PINNED_BYTES);
-    return status;
+    reserve->memory = memory;
+    return endpoint_register(endpoint, memory, LATER_PINNED_BYTES, FI_RECV, &reserve->registration);
+}
+
+void endpoint_release(struct reserve *reserve)
+{
+    endpoint_unregister(&reserve->registration);
+    if (reserve->memory)
+        munmap(reserve->memory, LATER_PINNED_BYTES);
 }
 
 /* Returns 0, or the error of the call named in `*step`. */
@@ -120,7 +125,10 @@ static int objects_open(struct endpoint *endpoint, const struct fi_info *offer, 
     if ((status = address_read(endpoint)))
         return status;
     *step = "fi_mr_reg";
-    return pinning_try(endpoint, 0);
+    struct reserve reserve;
+    status = endpoint_reserve(endpoint, 0, &reserve);
+    endpoint_release(&reserve);
+    return status;
 }
 
 enum error endpoint_open(struct endpoint *endpoint, const struct fi_info *offer)
@@ -213,11 +221,6 @@ void endpoint_unregister(struct registration *registration)
     if (registration->region)
         fi_close(&registration->region->fid);
     *registration = (struct registration){0};
-}
-
-bool endpoint_can_pin_its_own(struct endpoint *endpoint, size_t pinned_bytes)
-{
-    return pinning_try(endpoint, pinned_bytes) == 0;
 }
 
 bool endpoint_is_plain_tcp(const struct endpoint *endpoint)

@@ -46,8 +46,15 @@ void endpoint_unregister(struct registration *registration);
 
 bool endpoint_is_plain_tcp(const struct endpoint *endpoint);
 
-/* Whether the link can still pin what it needs, now that `pinned_bytes` of windows are. */
-bool endpoint_can_pin_its_own(struct endpoint *endpoint, size_t pinned_bytes);
+/* Holds the room for what the link and the provider pin later. */
+struct reserve {
+    void *memory;
+    struct registration registration;
+};
+
+/* `pinned_bytes` is what windows would take. Returns 0, or libfabric's error; release it anyway. */
+int endpoint_reserve(struct endpoint *endpoint, size_t pinned_bytes, struct reserve *reserve);
+void endpoint_release(struct reserve *reserve);
 
 /* False if there is work now. Otherwise `wait_fd`, if it `wakes`, will tell when there is. */
 bool endpoint_prepare_sleep(struct endpoint *endpoint);
