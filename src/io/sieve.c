@@ -4,7 +4,7 @@
 
 /* A stretch stays in the cache between its system calls. A batch is what one lock covers, which is
  * little enough that ranks whose pieces interleave work side by side. */
-enum { STRETCH_BYTES = 256 << 10, BATCH_RUNS = 128, BATCH_BYTES = 2 << 20 };
+enum { STRETCH_BYTES = 256 << 10, BATCH_RUNS = 128, BATCH_BYTES = WRITE_BEHIND_BYTES };
 
 /* What one system call moves: `span` bytes of the file, of which `bytes` are in the view. */
 struct stretch {
