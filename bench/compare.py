@@ -74,7 +74,7 @@ def speed(bench: Bench) -> None:
 def files(bench: Bench) -> None:
     """Contiguous, strided and collective reads and writes on 2 ranks, in the build folder."""
     peers = [mpi for mpi in bench.peers if mpi.name != "Intel MPI"]
-    results = bench.race([bench.weir, *peers], "files.c", 3)
+    results = bench.race([bench.weir, *peers], "files.c", 5)
     results.show("microseconds")
     results.summarise()
 

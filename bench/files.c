@@ -95,12 +95,14 @@ static void move(MPI_File file, const struct row *row, int writes)
     }
 }
 
-static double time_move(MPI_File file, const struct row *row, int writes)
+static double time_move(MPI_File file, int plain, const struct row *row, int writes)
 {
     MPI_Barrier(WORLD);
     double start = MPI_Wtime();
     move(file, row, writes);
     MPI_File_sync(file);
+    /* After a nonblocking write, MPICH's call returns with the data still in the cache. */
+    CHECK(!writes || row->way != NONBLOCKING || fdatasync(plain) == 0);
     MPI_Barrier(WORLD);
     return MPI_Wtime() - start;
 }
@@ -122,7 +124,7 @@ static double burst(const char *name)
     MPI_Barrier(WORLD);
 
     MPI_File file = open_for(row);
-    double seconds = time_move(file, row, writes);
+    double seconds = time_move(file, plain, row, writes);
     MPI_File_close(&file);
     if (writes) {
         memset(found, 0, span_of(row));
