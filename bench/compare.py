@@ -55,7 +55,7 @@ class Bench:
 
 
 def speed(bench: Bench) -> None:
-    """Messages, collectives and windows on 2 ranks. `floor` is a cache line's trip, with no MPI."""
+    """Messages, collectives and windows on 2 ranks. The `floor` rows use no MPI."""
     everyone = [bench.weir, *bench.peers]
     results = bench.race(everyone, "messages.c", 15)
     results.show("microseconds")

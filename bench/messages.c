@@ -1,6 +1,7 @@
 /* Messages, collectives and windows between 2 ranks, paced as pace.h says. Senders write and
  * receivers read whole buffers, as programs do. A row that is a number is the one-way time of that
  * many bytes. */
+#include "bare_copy.h"
 #include "pace.h"
 
 #include <stdatomic.h>
@@ -14,7 +15,9 @@ static MPI_Datatype column;
 static MPI_Win window;
 static struct line {
     _Alignas(64) atomic_long stamp;
-} (*rings)[LINES]; /* one for each rank to write, in shared memory */
+} (*rings)[LINES];              /* one for each rank to write, in shared memory */
+static struct bare_lane *lanes; /* two, in shared memory */
+static long bare_count;
 
 static void produce(int bytes)
 {
@@ -52,6 +55,28 @@ static void bare_ping_pong(int bytes)
         while (atomic_load_explicit(line, memory_order_acquire) != stamp) {
         }
     }
+}
+
+static void bare_long_ping_pong(int bytes)
+{
+    for (int turn = 0; turn < 2; turn++) {
+        if (turn == rank) {
+            produce(bytes);
+            bare_send(lanes, ++bare_count, outgoing, bytes);
+        } else {
+            bare_receive(lanes, ++bare_count, incoming, bytes);
+            consume(incoming, bytes);
+        }
+    }
+}
+
+static void bare_halo(int bytes)
+{
+    int own = (int)((++bare_count + rank) % 2);
+    produce(bytes);
+    bare_send(&lanes[own], bare_count, outgoing, bytes);
+    bare_receive(&lanes[1 - own], bare_count, incoming, bytes);
+    consume(incoming, bytes);
 }
 
 static void swap(int count, MPI_Datatype type)
@@ -220,6 +245,12 @@ static const struct row {
     int bytes, steps, operations_per_step;
 } rows[] = {
     {"floor", bare_ping_pong, 8, 1500, 2},
+    {"floor_latency_16KiB", bare_long_ping_pong, 16 * KIB, 200, 2},
+    {"floor_latency_60KB", bare_long_ping_pong, 60000, 80, 2},
+    {"floor_latency_256KiB", bare_long_ping_pong, 256 * KIB, 24, 2},
+    {"floor_latency_1MiB", bare_long_ping_pong, MIB, 8, 2},
+    {"floor_halo_64KiB", bare_halo, 64 * KIB, 100, 1},
+    {"floor_halo_1MiB", bare_halo, MIB, 10, 1},
     {"latency_8B", ping_pong, 8, 1500, 2},
     {"latency_1KiB", ping_pong, KIB, 800, 2},
     {"latency_16KiB", ping_pong, 16 * KIB, 200, 2},
@@ -282,14 +313,15 @@ static double burst(const char *name)
 static MPI_Win share_rings(void)
 {
     MPI_Win shared;
-    MPI_Aint bytes = 2 * sizeof *rings + 64;
+    MPI_Aint bytes = 2 * sizeof *lanes + 2 * sizeof *rings + _Alignof(struct bare_lane);
     char *base;
     int unit;
     MPI_Win_allocate_shared(rank == 0 ? bytes : 0, 1, MPI_INFO_NULL, WORLD, &base, &shared);
     MPI_Win_shared_query(shared, 0, &bytes, &unit, &base);
     if (rank == 0)
         memset(base, 0, bytes);
-    rings = (void *)(base + -(uintptr_t)base % 64);
+    lanes = (void *)(base + -(uintptr_t)base % _Alignof(struct bare_lane));
+    rings = (void *)(lanes + 2);
     return shared;
 }
 

@@ -57,7 +57,7 @@ class Results:
         return max(zip(steps, list(sizes)[1:]))
 
     def summarise(self, leave_out: str = "") -> None:
-        rows = [row for row in self.rounds if row != leave_out]
+        rows = [row for row in self.rounds if not (leave_out and row.startswith(leave_out))]
         if rows and len(self.names) > 1:
             ratios = [ratio(self.turns(row)) for row in rows]
             print(
