@@ -65,11 +65,10 @@ def weirs(build: Path) -> list[Clustered]:
 
 def peers() -> list[Clustered]:
     openmpi, mpich = PEERS / "openmpi", PEERS / "mpich"
-    yields = ("MPIR_CVAR_ENABLE_HEAVY_YIELD=1",)
     return [
         Clustered("Open MPI", openmpi, openmpi, (), ("OMPI_MCA_pml=ob1", "OMPI_MCA_btl=tcp,sm,self"), "prterun", ("OMPI_MCA_mpi_yield_when_idle=1",)),
-        Clustered("MPICH, ofi", mpich, mpich, (), ("MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp"), "hydra", yields),
-        Clustered("MPICH, ucx", mpich, mpich, (), ("MPIR_CVAR_CH4_NETMOD=ucx", "UCX_TLS=tcp,self"), "hydra", yields),
+        Clustered("MPICH, ofi", mpich, mpich, (), ("MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp"), "hydra"),
+        Clustered("MPICH, ucx", mpich, mpich, (), ("MPIR_CVAR_CH4_NETMOD=ucx", "UCX_TLS=tcp,self"), "hydra"),
     ]  # fmt: skip
 
 
@@ -107,7 +106,9 @@ def compare(folder: Path, options: argparse.Namespace) -> int:
             print(f"{name}'s worst step: {step:.2f}, at {size} bytes")
             missed += ["the step"] * (at == 0 and step > STEP_GOAL)
     if "collectives" in options.parts:
-        results = race(built, chosen, options.rounds, 5, ranks=COLLECTIVE_RANKS)
+        # MPICH spins between hosts even when it is told to yield, and would take minutes.
+        yielding = {mpi: path for mpi, path in built.items() if "MPICH" not in mpi.name}
+        results = race(yielding, chosen, options.rounds, 9, ranks=COLLECTIVE_RANKS)
         results.show("4 hosts; microseconds")
         missed += rows_missed(results)
     print(f"missed: {' '.join(missed)}" if missed else "every goal met")

@@ -1,5 +1,6 @@
 #include "link/shm/host.h"
 
+#include "base/memory.h"
 #include "job/job.h"
 #include "os/isolation.h"
 #include "os/memcheck.h"
@@ -167,6 +168,12 @@ _Atomic uint8_t *host_claims(const struct host *host, int host_rank)
 {
     return (_Atomic uint8_t *)(host->rings + ((size_t)host_rank + 1) * host->rank_rings_bytes -
                                HOST_CLAIM_COUNT);
+}
+
+void host_populate_first_cells(const struct host *host, int host_rank)
+{
+    memory_populate(host_cell(host, host_rank * CELLS_PER_RANK),
+                    (size_t)CELLS_PER_RANK / 4 * CELL_STRIDE_BYTES);
 }
 
 bool host_has_joined(const struct host *host, int host_rank)

@@ -72,6 +72,10 @@ static inline void *host_cell(const struct host *host, int cell)
     return host->cells + (size_t)cell * CELL_STRIDE_BYTES;
 }
 
+/* A page's first use takes ten times as long as copying it, and a job's first exchanges would pay
+ * for each in turn. */
+void host_populate_first_cells(const struct host *host, int host_rank);
+
 /* How many processors the ranks may use. Until all have joined, the answer may be too low, and
  * `*settled` is false. */
 int host_processor_count(const struct host *host, bool *settled);

@@ -66,6 +66,8 @@ static COLD void follow_move(struct shm *shm, struct packet_view view)
         *shm->end = (struct shm_queue){
             {ring, atomic_load(&ring.control->consumed)}, writer, move.ring_index, 0};
         writer->route.incoming = &shm->end++->reader;
+        if (ring.data_bytes == HOST_LONG_RING_BYTES && !shm->oversubscribed)
+            host_populate_first_cells(shm->host, writer->host_rank);
         return;
     }
     atomic_store(&queue->reader.ring.control->consumed, queue->reader.next);

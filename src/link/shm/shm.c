@@ -42,21 +42,15 @@ static size_t choose_put_minimum(struct shm *shm)
                : SIZE_MAX;
 }
 
-/* A page's first use takes ten times as long as copying it, and a job's first exchanges would pay
- * for each in turn. Ranks that share cores lend no cells. */
-static void populate_first_cells(struct shm *shm)
-{
-    memory_populate(host_cell(shm->host, job.host_rank * CELLS_PER_RANK),
-                    (size_t)CELLS_PER_RANK / 4 * CELL_STRIDE_BYTES);
-    shm->cells_are_resident = true;
-}
-
 void shm_housekeep(struct link *link, bool oversubscribed)
 {
     struct shm *shm = shm_of(link);
     shm->oversubscribed = oversubscribed;
-    if (!shm->cells_are_resident && !oversubscribed && shm->host->size > 1)
-        populate_first_cells(shm);
+    /* Ranks that share cores lend no cells. */
+    if (!shm->cells_are_resident && !oversubscribed && shm->host->size > 1) {
+        host_populate_first_cells(shm->host, job.host_rank);
+        shm->cells_are_resident = true;
+    }
     shm_return_cells(shm);
     size_t put_minimum_bytes = choose_put_minimum(shm);
     if (shm->put_minimum_bytes == put_minimum_bytes)
