@@ -66,7 +66,7 @@ def weirs(build: Path) -> list[Clustered]:
 def peers() -> list[Clustered]:
     openmpi, mpich = PEERS / "openmpi", PEERS / "mpich"
     return [
-        Clustered("Open MPI", openmpi, openmpi, (), ("OMPI_MCA_pml=ob1", "OMPI_MCA_btl=tcp,sm,self"), "prterun", ("OMPI_MCA_mpi_yield_when_idle=1",)),
+        Clustered("Open MPI", openmpi, openmpi, (), ("OMPI_MCA_pml=ob1", "OMPI_MCA_osc=^ucx", "OMPI_MCA_btl=tcp,sm,self"), "prterun", ("OMPI_MCA_mpi_yield_when_idle=1",)),
         Clustered("MPICH, ofi", mpich, mpich, (), ("MPIR_CVAR_CH4_NETMOD=ofi", "FI_PROVIDER=tcp"), "hydra"),
         Clustered("MPICH, ucx", mpich, mpich, (), ("MPIR_CVAR_CH4_NETMOD=ucx", "UCX_TLS=tcp,self"), "hydra"),
     ]  # fmt: skip

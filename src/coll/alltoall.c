@@ -5,6 +5,9 @@
 /* Bruck's algorithm moves each block several times, to save messages. */
 enum { BRUCK_LEAST_RANKS = 13, BRUCK_LIMIT_BYTES = 256 };
 
+/* A leader copies every block of its host twice, to save all but one message to each other host. */
+enum { LEADERS_LIMIT_HOSTS = 32, LEADERS_LIMIT_BYTES = 256, LEADERS_LIMIT_BLOCKS = 4096 };
+
 /* Ranks walk round a ring in opposite directions for sending and receiving, so each window of
  * sends meets the same window of receives. Between two groups the ring fits the larger.
  * Empty blocks are skipped, since programs give counts of zero to make an exchange sparse. */
@@ -97,9 +100,97 @@ static void alltoall_bruck(struct schedule *schedule, const struct blocks *outgo
                            slot * bytes, bytes);
 }
 
+static int host_size_of(const struct host_layout *hosts, int host)
+{
+    return hosts->firsts[host + 1] - hosts->firsts[host];
+}
+
+/* The limits count the largest host, so that all ranks agree. */
+static bool leaders_pay(const struct host_layout *hosts, int size, size_t block_bytes)
+{
+    if (!hosts || hosts->leaders.size > LEADERS_LIMIT_HOSTS || block_bytes > LEADERS_LIMIT_BYTES)
+        return false;
+    size_t block_count = 0;
+    for (int host = 0; host < hosts->leaders.size; host++)
+        block_count = MAX(block_count, (size_t)host_size_of(hosts, host) * size);
+    return block_count <= LEADERS_LIMIT_BLOCKS;
+}
+
+/* Blocks of one size, in a row. */
+struct block_table {
+    char *base;
+    size_t block_bytes;
+};
+
+static struct buffer table_part(struct block_table table, int first, int count)
+{
+    return buffer_of_bytes(table.base + first * table.block_bytes, count * table.block_bytes);
+}
+
+/* `rows` has each node rank's blocks by position, and `columns` gets what each is to receive. */
+static void leaders_exchange(struct schedule *schedule, const struct host_layout *hosts,
+                             struct block_table rows, struct block_table columns)
+{
+    const struct subgroup *leaders = &hosts->leaders;
+    int width = hosts->node_ranks.size, size = hosts->firsts[leaders->size];
+    for (int position = 0; position < size; position++)
+        for (int member = 0; member < width; member++)
+            schedule_copy(schedule, table_part(columns, position * width + member, 1),
+                          table_part(rows, member * size + position, 1));
+    for (int distance = 0; distance < leaders->size; distance++) {
+        int host = ring_step(leaders->rank, distance, leaders->size);
+        int first = hosts->firsts[host] * width, count = host_size_of(hosts, host) * width;
+        if (distance == 0) {
+            schedule_copy(schedule, table_part(rows, first, count),
+                          table_part(columns, first, count));
+        } else {
+            schedule_send(schedule, leaders, host, table_part(columns, first, count));
+            schedule_receive(schedule, leaders, host, table_part(rows, first, count));
+        }
+    }
+    schedule_join(schedule);
+    for (int host = 0; host < leaders->size; host++) {
+        int first = hosts->firsts[host], count = host_size_of(hosts, host);
+        for (int member = 0; member < width; member++)
+            schedule_copy(schedule, table_part(columns, member * size + first, count),
+                          table_part(rows, first * width + member * count, count));
+    }
+}
+
+static void alltoall_by_leaders(struct schedule *schedule, const struct host_layout *hosts,
+                                const struct blocks *outgoing, const struct blocks *incoming)
+{
+    const struct subgroup *node = &hosts->node_ranks;
+    int size = schedule->id.comm->local.size, width = node->rank == 0 ? node->size : 1;
+    size_t block_bytes = incoming->first.bytes, table_bytes = block_bytes * size * width;
+    struct block_table rows = {schedule_scratch(schedule, SCRATCH_WHOLE, 2 * table_bytes),
+                               block_bytes};
+    struct block_table columns = {rows.base + table_bytes, block_bytes};
+    schedule->is_relayed = true;
+
+    for (int position = 0; position < size; position++)
+        schedule_copy(schedule, table_part(rows, position, 1),
+                      blocks_at(outgoing, hosts->ranks[position]));
+    if (node->rank > 0) {
+        schedule_exchange(schedule, node, 0, table_part(rows, 0, size),
+                          table_part(columns, 0, size));
+    } else {
+        for (int member = 1; member < width; member++)
+            schedule_receive(schedule, node, member, table_part(rows, member * size, size));
+        schedule_join(schedule);
+        leaders_exchange(schedule, hosts, rows, columns);
+        for (int member = 1; member < width; member++)
+            schedule_send(schedule, node, member, table_part(columns, member * size, size));
+    }
+    for (int position = 0; position < size; position++)
+        schedule_copy(schedule, blocks_at(incoming, hosts->ranks[position]),
+                      table_part(columns, position, 1));
+    schedule_join(schedule);
+}
+
 void plan_alltoall(struct schedule *schedule, const struct collective *collective)
 {
-    const struct coll_comm *comm = schedule->id.comm;
+    struct coll_comm *comm = schedule->id.comm;
     const struct blocks *incoming = collective->incoming;
     const struct blocks *outgoing = collective->outgoing ? collective->outgoing : incoming;
     struct shm_area *area = schedule_shm_area(schedule, &comm->local);
@@ -111,6 +202,8 @@ void plan_alltoall(struct schedule *schedule, const struct collective *collectiv
     if (is_even && area && shm_can_exchange(area, bytes, size)) {
         if (!shm_exchange(area, &schedule->id, outgoing, size, incoming))
             schedule_fail(schedule, RANK_ANY, bytes);
+    } else if (is_even && leaders_pay(coll_comm_hosts(comm), size, bytes)) {
+        alltoall_by_leaders(schedule, coll_comm_hosts(comm), outgoing, incoming);
     } else if (is_even && size >= BRUCK_LEAST_RANKS && bytes <= BRUCK_LIMIT_BYTES) {
         alltoall_bruck(schedule, outgoing, incoming);
     } else if (collective->outgoing) {

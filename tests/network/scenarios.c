@@ -165,6 +165,31 @@ static void check_wire(int blocks, int block_bytes)
 }
 
 /* Neighbours in this order are on different hosts, which is the worst for a tree or a ring. */
+/* On hosts of unequal sizes, whose ranks are not consecutive. */
+static void alltoall(void)
+{
+    enum { RANK_LIMIT = 16 };
+    MPI_Comm comm;
+    int rank, sent[RANK_LIMIT][2], got[RANK_LIMIT][2];
+    MPI_Comm_split(MPI_COMM_WORLD, 0, test_rank % 3, &comm);
+    MPI_Comm_rank(comm, &rank);
+    for (int way = 0; way < 3; way++) {
+        MPI_Request request = MPI_REQUEST_NULL;
+        for (int to = 0; to < test_size; to++) {
+            got[to][0] = sent[to][0] = rank;
+            got[to][1] = sent[to][1] = to + way;
+        }
+        if (way < 2)
+            MPI_Alltoall(way ? MPI_IN_PLACE : sent, 2, MPI_INT, got, 2, MPI_INT, comm);
+        else
+            MPI_Ialltoall(sent, 2, MPI_INT, got, 2, MPI_INT, comm, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        for (int from = 0; from < test_size; from++)
+            CHECK(got[from][0] == from && got[from][1] == rank + way);
+    }
+    MPI_Comm_free(&comm);
+}
+
 static void collectives(void)
 {
     enum { BYTES = 1 << 20 };
@@ -434,6 +459,7 @@ int main(int argc, char **argv)
     RUN(stopped_target);
     RUN(flood);
     RUN(relief);
+    RUN(alltoall);
     RUN(collectives);
     RUN(deadlock);
     RUN(slow_peer);

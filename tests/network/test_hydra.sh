@@ -43,6 +43,9 @@ says libmpi
 behaviour "a collective's data crosses the network once"
 succeeds launch hydra 6 "$scenarios" collectives
 
+behaviour "an all-to-all's blocks find their way through the hosts' leaders"
+succeeds launch hydra 7 "$scenarios" alltoall
+
 behaviour "mpiexec hands a job over to Hydra"
 succeeds "$build/bin/mpiexec" -hosts n1:2,n2:2 -n 4 "$scenarios" sizes
 
