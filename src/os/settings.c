@@ -24,7 +24,7 @@ const struct setting setting_table[SETTING_COUNT] = {
      "256KiB", .help = "largest message sent unasked within a host"},
     {"WEIR_FABRIC_EAGER_LIMIT", "fabric-eager-limit", SETTING_SIZE, FIELD(fabric_eager_limit_bytes),
      "SIZE", "128KiB",
-     .help = "largest message sent unasked between hosts; unset, 512KiB over TCP"},
+     .help = "largest message sent unasked between hosts; unset, 448KiB over TCP"},
     {"WEIR_SPILL_FOLDER", "spill-folder", SETTING_TEXT, FIELD(spill_folder), "FOLDER", NULL,
      .help = "where overflow goes; unset, a folder on a real disk"},
     {"WEIR_SPILL_LIMIT", "spill-limit", SETTING_SIZE, FIELD(spill_limit_bytes), "SIZE", "unlimited",

@@ -27,7 +27,7 @@
 #define TRANSFER_PATIENCE_NS (2 * SECOND_NS)
 
 /* Up to here a round trip through two kernels costs more than the receiver's copy out of frames. */
-#define TCP_EAGER_LIMIT_BYTES (512 * KIB)
+#define TCP_EAGER_LIMIT_BYTES (448 * KIB)
 
 static struct route *fabric_connect(struct link *link, int process)
 {

@@ -10,7 +10,7 @@
 enum { BYTES_PER_PATIENT_NS = 128, BOUNCE_BYTES = 256 * KIB };
 
 /* See end_filled_receives(). Over TCP it gains up to a tenth from here on, and loses below. */
-enum { EARLY_END_LEAST_BYTES = 512 * KIB };
+enum { EARLY_END_LEAST_BYTES = 448 * KIB };
 
 struct rendezvous {
     struct list link;
