@@ -1,6 +1,6 @@
-/* Freed or cancelled sends take a bounded amount of memory, and all arrive in order.
- * Under the tiny budget they take a quarter of a million round trips, each of which may have to wait
- * for a processor on a busy machine.
+/* Freed or cancelled sends take a bounded amount of memory, and all arrive in order. Under the
+ * tiny budget they take a quarter of a million round trips, each of which may have to wait for a
+ * processor on a busy machine.
  * ranks: 2
  * timeout: 180
  * env: WEIR_BUDGET=1m
