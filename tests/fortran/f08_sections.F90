@@ -69,8 +69,11 @@ contains
       call MPI_Irecv(got(1, :, 1), 1, odd, other, 0, world, requests(1))
       got(1, 2, 1) = 77
       call MPI_Barrier(world)
-      call MPI_Isend(mine(2, :, 2), 1, odd, other, 0, world, requests(2))
+      call MPI_Issend(mine(2, :, 2), 1, odd, other, 0, world, requests(2))
       call MPI_Type_free(odd)
+      ! The receive is complete before the wait, which must still copy its data back.
+      call MPI_Sendrecv(rank, 1, MPI_INTEGER, other, 1, i, 1, MPI_INTEGER, other, 1, world, &
+                        MPI_STATUS_IGNORE)
       call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE)
       wanted(1, 1:5:2, 1) = theirs(2, 1:5:2, 2)
       wanted(1, 2, 1) = 77

@@ -79,7 +79,7 @@ void cancel_decide(struct peer *peer, struct request *send)
     struct msg *msg = peer->msg;
     msg->cancelling = NULL;
     /* Meanwhile the send may have ended, and another thread have reused its request. */
-    bool is_same = send->live && send->kind == msg->sends.kind && send->send.cancelling &&
+    bool is_same = request_is_send(send) && send->send.cancelling &&
                    !is_cancellable(send->send.flags) && !send->complete;
     bool agreed = is_same && send->outcome.cancelled;
     control_send(&peer->channel,

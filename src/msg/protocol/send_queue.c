@@ -391,10 +391,9 @@ struct request *send_named(struct peer *peer, uint32_t id)
     struct request *send = request_pool_at(peer->msg, id);
     if (UNLIKELY(!send))
         send = freed_send_find(peer, id);
-    bool open = send && send->live && send->kind == peer->msg->sends.kind && send->id == id &&
-                send->process == peer->process && send->send.stage != SEND_OVER &&
-                send->send.stage != SEND_QUEUED && send->send.stage != SEND_RUN &&
-                send->send.awaits_peer;
+    bool open = send && request_is_send(send) && send->id == id && send->process == peer->process &&
+                send->send.stage != SEND_OVER && send->send.stage != SEND_QUEUED &&
+                send->send.stage != SEND_RUN && send->send.awaits_peer;
     return open ? send : NULL;
 }
 

@@ -25,6 +25,12 @@ static ALWAYS_INLINE void packet_fill(const struct route *route, struct packet_v
         buffer_read(data, offset, view.payload, bytes);
 }
 
+/* A binding may have wrapped its kind in a copy. */
+static inline bool request_is_send(const struct request *request)
+{
+    return request->live && request->kind->describe == request->msg->sends.kind->describe;
+}
+
 /* Puts a send with these packet flags in the backlog, and writes what it can. */
 struct request *send_enqueue(struct peer *peer, const struct envelope *to,
                              const struct buffer *data, unsigned flags);

@@ -59,6 +59,7 @@ static void request_wrap(struct request *request, const struct binding_staging *
     const struct request_kind *inner = request->kind;
     struct staged_kind staged = {*inner, inner, staging, state, .end_due = !inner->start};
     staged.kind.start = inner->start ? staged_start : NULL;
+    staged.kind.is_plain = false;
     staged.kind.result = staged_result;
     staged.kind.destroy = staged_destroy;
     request->kind = &((struct staged_kind *)memory_duplicate(&staged, sizeof staged))->kind;
