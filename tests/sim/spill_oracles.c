@@ -25,6 +25,9 @@ struct stream {
     /* A payload is on its way since then, and lands only while its sender is in MPI. */
     int64_t asked_ns;
     bool was_asked_fairly, was_asked_on_proof;
+
+    /* Credit that was given on a proof passes to the spill however late its holder spends it. */
+    int64_t proven_credit_bytes;
 };
 
 static struct receiver {
@@ -188,13 +191,16 @@ void oracles_end_step(int process)
 
 static void check_landing(int process, int sender, uint64_t bytes)
 {
-    const struct stream *stream = &receivers[process].streams[sender];
+    struct stream *stream = &receivers[process].streams[sender];
     const struct rank *rank = &world.ranks[sender];
     receivers[process].landed_bytes += bytes;
+    bool is_paid_for = (int64_t)bytes <= stream->proven_credit_bytes;
+    stream->proven_credit_bytes = is_paid_for ? stream->proven_credit_bytes - (int64_t)bytes : 0;
     bool is_late = stream->asked_ns && (rank->outside || rank->returned_calm_ns > stream->asked_ns);
     if (!(is_late && stream->was_asked_fairly) && waiting_has_helped(process, sender))
         fail(process, "spilled payload while waiting helped");
-    else if (!has_proof(process) && !(stream->asked_ns && stream->was_asked_on_proof))
+    else if (!is_paid_for && !has_proof(process) &&
+             !(stream->asked_ns && stream->was_asked_on_proof))
         check_guess(process, bytes);
 }
 
@@ -204,6 +210,10 @@ static void look_at_stream(int process, int sender, const struct peer *peer)
     if (peer->match.usage.spilled_bytes > stream->spilled_bytes)
         check_landing(process, sender, peer->match.usage.spilled_bytes - stream->spilled_bytes);
     stream->spilled_bytes = peer->match.usage.spilled_bytes;
+    if (!peer->flow.relief.diverting)
+        stream->proven_credit_bytes = 0;
+    else if (has_proof(process))
+        stream->proven_credit_bytes = credit_outstanding(&peer->flow.credit);
 
     if (!peer->match.usage.absorbing_count && !peer->rendezvous.following) {
         stream->asked_ns = 0;
