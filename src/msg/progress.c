@@ -92,6 +92,7 @@ static NOINLINE void tick(struct msg *msg, int64_t now_ns)
     msg->progress.countdown_period =
         seldom ? 1 : MIN(2 * msg->progress.countdown_period, LONGEST_COUNTDOWN);
     msg->progress.countdown = msg->progress.countdown_period;
+    msg->progress.has_paused |= seldom;
     msg->progress.ticked_ns = now_ns;
     publish_tick(msg, now_ns);
     if (!list_is_empty(&msg->queries.pending) && list_is_empty(&msg->activity.waiters))

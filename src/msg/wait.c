@@ -160,7 +160,7 @@ static NOINLINE void give_way_after_poll(struct platform *platform)
 static bool poll_is_due_a_look(struct msg *msg)
 {
     uint64_t count = ++msg->progress.failed_polls;
-    return msg->progress.countdown_period == 1 || msg->idle.is_gathering ||
+    return msg->progress.has_paused || msg->idle.is_gathering ||
            (count % POLLS_PER_LOOK == 0 &&
             (count % POLLS_PER_RARE_LOOK == 0 || attention_is_wanted(msg)));
 }
@@ -173,8 +173,10 @@ bool msg_poll(struct msg *msg, const struct wait *wait)
     if (moved && wait->is_over(wait->state))
         return true;
     msg->activity.chose = true;
-    if (UNLIKELY(poll_is_due_a_look(msg)))
+    if (UNLIKELY(poll_is_due_a_look(msg))) {
+        msg->progress.has_paused = false;
         attend_to_poll(msg, wait);
+    }
     struct platform *platform = msg->platform;
     if (!moved && UNLIKELY(platform->oversubscribed || (platform->threaded && lock_is_wanted())))
         give_way_after_poll(platform);

@@ -32,7 +32,7 @@ target_link_options(large_report PRIVATE ${wrap_heap})
 set_target_properties(large_report PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 # Later seeds that have found faults.
-foreach(seed 5220 9171 9271 12213 12411 12487 15507 17578 21747 25321 26947 32481 41481
+foreach(seed 4811 5220 9171 9271 12213 12411 12487 13245 15507 17578 21747 25321 26947 32481 41481
              50565 62553 63661 66802 83362 88903)
     add_timed_test(sim/seed_${seed} ${PROJECT_BINARY_DIR}/tests/sim/simulate ${seed} 1)
 endforeach()

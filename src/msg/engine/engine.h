@@ -114,6 +114,7 @@ struct progress_state {
     int quick_spins; /* empty polls before a wait takes the slow path */
     int countdown_period, collective_period, sleeper_count;
     bool in_progress;
+    bool has_paused; /* the program, since a failed poll was last attended to */
     uint8_t background;
     uint64_t failed_polls;
     int64_t ticked_ns, collective_ticked_ns, housekept_ns;
