@@ -100,11 +100,6 @@ static void alltoall_bruck(struct schedule *schedule, const struct blocks *outgo
                            slot * bytes, bytes);
 }
 
-static int host_size_of(const struct host_layout *hosts, int host)
-{
-    return hosts->firsts[host + 1] - hosts->firsts[host];
-}
-
 /* The limits count the largest host, so that all ranks agree. */
 static bool leaders_pay(const struct host_layout *hosts, int size, size_t block_bytes)
 {

@@ -153,7 +153,7 @@ static struct host_layout *hosts_find(const struct coll_comm *comm)
     hosts_sort(&hosts, comm->local.size, count);
     int host = hosts.host_of[comm->local.rank], first = hosts.firsts[host];
     hosts.node_ranks = (struct subgroup){.context = comm->local.context,
-                                         .size = hosts.firsts[host + 1] - first,
+                                         .size = host_size_of(&hosts, host),
                                          .rank = hosts.positions[comm->local.rank] - first,
                                          .members = hosts.ranks + first};
     hosts.leaders = (struct subgroup){

@@ -41,6 +41,11 @@ struct host_layout {
     bool in_rank_order; /* every position is its rank */
 };
 
+static inline int host_size_of(const struct host_layout *hosts, int host)
+{
+    return hosts->firsts[host + 1] - hosts->firsts[host];
+}
+
 struct coll_comm {
     struct subgroup local;
     uint64_t sequence;      /* collectives called so far, in any form */
