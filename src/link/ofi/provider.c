@@ -164,6 +164,8 @@ static void offer_insert(struct fi_info **list, const struct fi_info *offer)
     *list = copy;
 }
 
+#define RMA_CAPS (FI_RMA | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE)
+
 /* Elsewhere RMA is, or may be, emulated by the target's own calls, and so gains nothing. */
 static bool wants_rma(const char *provider)
 {
@@ -175,8 +177,7 @@ static bool wants_rma(const char *provider)
 /* Some providers grant it unasked. */
 bool offer_uses_rma(const struct fi_info *offer)
 {
-    uint64_t needed = FI_RMA | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
-    return wants_rma(offer->fabric_attr->prov_name) && (offer->caps & needed) == needed;
+    return wants_rma(offer->fabric_attr->prov_name) && (offer->caps & RMA_CAPS) == RMA_CAPS;
 }
 
 static bool offers_are_twins(const struct fi_info *a, const struct fi_info *b)
@@ -198,8 +199,7 @@ static struct fi_info *offer_improve(const struct fi_info *offer)
     struct fi_info *hints = hints_create(), *all = NULL;
     hints->fabric_attr->prov_name = string_duplicate(provider);
     if (wants_rma(provider))
-        hints->caps |=
-            FI_RMA | FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
+        hints->caps |= RMA_CAPS | FI_SEND | FI_RECV;
     if (registers_by_itself)
         hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
     if (library.getinfo(API_VERSION, NULL, NULL, 0, hints, &all) != 0)
